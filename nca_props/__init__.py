@@ -1,0 +1,1 @@
+"""Property-based tests that find where a neural cellular automaton stops working."""

@@ -1,0 +1,86 @@
+"""The card: a TOML file beside a checkpoint. It is data, and reading it never imports code."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from nca_props.records.domain import Choice, Domain, Number
+from nca_props.records.errors import InputError, suggestion
+
+LARGEST_CARD = 1 << 20
+
+
+def checked(domain: Domain) -> BeforeValidator:
+    """Read a field as `--set` would read it."""
+    return BeforeValidator(lambda given: None if given is None else domain.parse(given))
+
+
+def one_of(*options: str) -> BeforeValidator:
+    return checked(Choice(options))
+
+
+class Card(BaseModel):
+    """The fields that every task has."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    format: Literal[1] = 1
+    task: str
+    probability: Annotated[float, checked(Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"))] = 0.9
+    training_step: int | None = None
+    """Which snapshot of a training run this is."""
+    training: dict[str, Any] = {}
+    """By axis, what training drew. An axis that is left out is unknown."""
+    claims: dict[str, dict[str, Any]] = {}
+    """By name, a region of conditions. If there are any, they replace the default claims."""
+
+
+C = TypeVar("C", bound=BaseModel)
+
+
+def card_path(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix(".toml")
+
+
+def read_card(path: Path) -> dict[str, Any]:
+    """The fields that the file states, unchecked."""
+    try:
+        if path.stat().st_size > LARGEST_CARD:
+            raise InputError(f"{path} is over 1 MB, so it is not a card.")
+        return _folded(tomllib.loads(path.read_text("utf-8-sig")), path)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def validate(kind: type[C], fields: Mapping[str, Any], where: object) -> C:
+    """Check the fields, with one message for the first that is wrong."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+    key = ".".join(map(str, first["loc"]))
+    if first["type"] == "extra_forbidden":
+        raise InputError(f"{where}: {key} is not a card key. {suggestion(key, kind.model_fields)}")
+    if key == "format":
+        raise InputError(f"{where}: format = {first['input']} is not one this version reads. Upgrade nca-props.")
+    cause = first.get("ctx", {}).get("error") or f"is wrong: {first['msg'][0].lower()}{first['msg'][1:]}."
+    raise InputError(f"{where}: {key} = {first['input']} {cause}" if key else f"{where}: {cause}")
+
+
+def _folded(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Keys mean the same in any letter case, and with dashes for underscores."""
+    folded: dict[str, Any] = {}
+    for written, value in table.items():
+        key = re.sub(r"[-\s]", "_", written.lower())
+        if key in folded:
+            raise InputError(f"{path}: {key} is given twice.")
+        folded[key] = _folded(value, path) if isinstance(value, dict) else value
+    return folded

@@ -1,0 +1,103 @@
+"""The stored formats: report.json and a counterexample's file."""
+
+from typing import Any, Literal
+
+from nca_props.records.finding import Boundary, Counterexample, Hunt, Map, Picture, Record, Row, Verdict
+
+DOCTRINE = (
+    "Working outside the training example is not yet working outside the training distribution. A held-out pass "
+    "does not show broad generalization, a nearby pass says nothing of conditions far away, and healing one unseen "
+    "wound does not show arbitrary repair. These results hold for the ranges searched and no others."
+)
+
+
+class Header(Record):
+    """What was tested, and under which definitions."""
+
+    name: str
+    source: str
+    """A bundled name, or the checkpoint's path from the folder that holds the reports."""
+    bundled: bool = False
+    task: str
+    hashes: dict[str, str]
+    """SHA-256 of the checkpoint, target and card."""
+    card: dict[str, Any]
+    """Every field as it was used, whether written, inferred or assumed."""
+    origins: dict[str, str] = {}
+    """read, inferred, ambiguous or assumed, for each field that the card did not state."""
+    notes: list[str] = []
+    module: str | None = None
+    """The name of the user's own code, if any took part. It is shown and never imported."""
+    target: str | None = None
+    """The target's array, so that a counterexample needs only its checkpoint."""
+    target_picture: Picture | None = None
+    definitions: dict[str, Any]
+    """Two reports can be compared only if these are equal."""
+    threshold: float
+    probability: float
+    capabilities: dict[str, str]
+    """Titles by key, in reading order."""
+    training_step: int | None = None
+    profile: str
+    rng: int
+    engine: str
+    versions: dict[str, str]
+
+
+class Change(Record):
+    """How one boundary moved against a baseline."""
+
+    name: str
+    title: str
+    status: Literal["lost", "gained", "same", "vanished", "new"]
+    old: tuple[float | None, float | None]
+    """holds_at and fails_at."""
+    new: tuple[float | None, float | None]
+    note: str = ""
+
+
+class Report(Record):
+    format: Literal[1] = 1
+    header: Header
+    partial: bool = False
+    """Only some of the properties were selected."""
+    missing: list[str] = []
+    """Selected tests that crashed, were interrupted or never ran."""
+    failed_tests: list[str] = []
+    """The user's own tests that failed on an assertion of their own."""
+    verdicts: list[Verdict] = []
+    matrix: list[Row] = []
+    boundaries: list[Boundary] = []
+    hunts: list[Hunt] = []
+    maps: list[Map] = []
+    changes: list[Change] = []
+    """Against the baseline, if one was given."""
+
+    @property
+    def counterexamples(self) -> list[Counterexample]:
+        found = [verdict.counterexample for verdict in self.verdicts if verdict.failed]
+        found += [combination.counterexample for hunt in self.hunts for combination in hunt.found]
+        found += [boundary.counterexample for boundary in self.boundaries]
+        return [counterexample for counterexample in found if counterexample]
+
+    @property
+    def trials(self) -> int:
+        parts: list[Verdict | Boundary | Hunt | Map] = [*self.verdicts, *self.boundaries, *self.hunts, *self.maps]
+        return sum(part.trials for part in parts) + sum(row.tally.trials for row in self.matrix)
+
+    @property
+    def exit_code(self) -> int:
+        """0 held, 1 a claim failed or a boundary regressed, 3 incomplete."""
+        moves = {change.status for change in self.changes}
+        if self.failed_tests or "lost" in moves or any(verdict.failed for verdict in self.verdicts):
+            return 1
+        return 3 if self.missing or "vanished" in moves else 0
+
+
+class SavedCounterexample(Record):
+    format: Literal[1] = 1
+    header: Header
+    """Here `source` is the checkpoint's path from this file's folder."""
+    counterexample: Counterexample
+    claim: Verdict | None = None
+    """The claim that it falsified. None if it marks a boundary."""
