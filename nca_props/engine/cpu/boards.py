@@ -1,0 +1,67 @@
+"""Sets of cells as bit boards: uint64 [H, words], where bit x % 64 of word x // 64 is column x."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numpy.typing import NDArray
+
+from nca_props.model.arrays import Mask
+
+Board: TypeAlias = NDArray[np.uint64]
+
+NONE, ONE, LAST = np.uint64(0), np.uint64(1), np.uint64(63)
+
+
+def board_of(mask: Mask) -> Board:
+    height, width = mask.shape
+    octets = np.zeros((height, -(-width // 64) * 8), np.uint8)
+    octets[:, : -(-width // 8)] = np.packbits(mask, axis=1, bitorder="little")
+    return octets.view("<u8")
+
+
+@njit(inline="always")
+def bit(x: int) -> Any:
+    return ONE << np.uint64(x & 63)
+
+
+@njit(inline="always")
+def lowest(word: int, bits: Any) -> int:
+    """The column of the lowest set bit."""
+    return word * 64 + np.int64(trailing_zeros(bits))  # type: ignore[return-value]
+
+
+@njit
+def dilate(source: Board, result: Board, top: int, bottom: int, width: int, wraps: bool) -> None:
+    """Each cell and its eight neighbours, in rows top to bottom. Rows outside those count as empty."""
+    height, words = source.shape
+    edge = np.uint64((width - 1) & 63)
+    for y in range(top, bottom):
+        up = y - 1 if y > top else height - 1 if wraps and bottom - top == height else y
+        down = y + 1 if y + 1 < bottom else 0 if wraps and bottom - top == height else y
+        first = here = source[up, 0] | source[y, 0] | source[down, 0]
+        before = NONE
+        for word in range(words - 1):
+            after = source[up, word + 1] | source[y, word + 1] | source[down, word + 1]
+            result[y, word] = here | here << ONE | here >> ONE | before >> LAST | after << LAST
+            before, here = here, after
+        spread = here | here << ONE | here >> ONE | before >> LAST
+        result[y, words - 1] = spread & (~NONE >> (LAST - edge))
+        if wraps:
+            result[y, words - 1] |= (first & ONE) << edge
+            result[y, 0] |= here >> edge
+
+
+@njit
+def bounds(board: Board, top: int, bottom: int) -> tuple[int, int, int, int]:
+    """The half-open box (top, bottom, left, right) around the set bits. All zero if there are none."""
+    first, last, left, right = bottom, 0, board.shape[1] * 64, 0
+    for y in range(top, bottom):
+        for word in range(board.shape[1]):
+            bits = board[y, word]
+            if bits:
+                first, last = min(first, y), y + 1
+                left = min(left, lowest(word, bits))
+                right = max(right, word * 64 + 64 - int(np.int64(leading_zeros(bits))))
+    return (first, last, left, right) if last else (0, 0, 0, 0)

@@ -1,0 +1,36 @@
+"""A state, stored as the part of its canvas that is not empty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nca_props.model.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """`cells` [h, w, C] has its corner at (top, left); every other cell is zero. Never changed in place."""
+
+    cells: Floats
+    top: int = 0
+    left: int = 0
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        height, width = self.cells.shape[:2]
+        return slice(self.top, self.top + height), slice(self.left, self.left + width)
+
+    def on(self, canvas: tuple[int, int], channels: int | None = None) -> Floats:
+        """[H, W, C], or only its first channels."""
+        cells = self.cells[..., :channels]
+        whole = np.zeros((*canvas, cells.shape[2]), np.float32)
+        whole[self.window] = cells
+        return whole
+
+    def trimmed(self) -> "Patch":
+        used = self.cells.any(2)
+        rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
+        if not len(rows):
+            return Patch(self.cells[:0, :0].copy())
+        cells = self.cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return Patch(cells.copy(), self.top + int(rows[0]), self.left + int(columns[0]))

@@ -1,0 +1,97 @@
+"""What every back end is asked to do, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from nca_props.engine import keyed
+from nca_props.engine.patch import Patch
+from nca_props.model.arrays import Floats, Ints, Mask
+from nca_props.model.rule import Padding
+
+
+@dataclass(frozen=True)
+class World:
+    """Everything besides the rule and the state that decides a step."""
+
+    canvas: tuple[int, int]
+    seed: tuple[int, int]
+    rng: int
+    padding: Padding = "zeros"
+    fire_rate: float = 0.5
+    step_size: float = 1.0
+    angle: float = 0.0
+    inputs: tuple[tuple[str, float], ...] = ()
+    """Levels of the user's own axes, for the user's own module."""
+
+    @cached_property
+    def offsets(self) -> tuple[Ints, Ints]:
+        """Each row's and each column's position relative to the seed. On a torus, the shorter way round."""
+
+        def along(size: int, seed: int) -> Ints:
+            offsets = np.arange(size, dtype=np.int64) - seed
+            return (offsets + size // 2) % size - size // 2 if self.padding == "circular" else offsets
+
+        return along(self.canvas[0], self.seed[0]), along(self.canvas[1], self.seed[1])
+
+    @cached_property
+    def fire_key(self) -> int:
+        return keyed.key_for(self.rng, "fire")
+
+    def fires(self, step: int) -> Mask:
+        """[H, W]: the cells that update at this step."""
+        return keyed.draws(self.fire_key, step, *self.offsets) < keyed.cutoff(self.fire_rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """What to sum after each step, with x a cell's RGBA, T the target and D its markings.
+
+    The three sums are x.(x - 2T), x.D, and x.(x - 2T) over the wound. Empty cells add nothing to any of them.
+    """
+
+    goal: Floats
+    """[H, W, 8]: T, then D."""
+    wound: Mask | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    world: World
+    state: Patch
+    start: int
+    """How many steps the state has already taken."""
+    steps: int
+    probe: Probe
+
+
+@dataclass(frozen=True, eq=False)
+class Advance:
+    state: Patch
+    sums: Floats
+    """[steps, 3], as Probe defines them."""
+    finite: bool
+    """If not, the rollout stopped early and neither `state` nor `sums` means anything."""
+    cost: int
+    """Cell updates computed."""
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    @property
+    def batch(self) -> int:
+        """How many rollouts it wants at once."""
+
+    @property
+    def keyed(self) -> bool:
+        """Whether its fire masks are those of `World.fires`."""
+
+    def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]: ...
