@@ -1,0 +1,1 @@
+"""Growing a pattern from a seed, keeping it, and repairing it."""

@@ -1,0 +1,1 @@
+"""Finding a shortest path through a maze."""

@@ -1,0 +1,45 @@
+"""Reading a card's [training] and [claims] tables against a task's axes."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+from nca_props.records.axis import Axis
+from nca_props.records.domain import Number, Value
+from nca_props.records.errors import InputError
+from nca_props.records.space import Space
+
+PROBABILITY = Axis("probability", "probability", Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"), 0.9)
+
+
+def read_training(table: Mapping[str, Any], space: Space) -> dict[str, tuple[Value, ...]]:
+    """By axis, what training drew. An empty list says that it never used the axis."""
+    try:
+        return {key: space.axis(key).extent(given) if given != [] else () for key, given in table.items()}
+    except InputError as error:
+        raise InputError(f"[training] {error}") from None
+
+
+def read_claim(name: str, table: Mapping[str, Any], space: Space, probability: float) -> tuple[dict[str, Any], float]:
+    """A claim's region, once each of its corners is known to be a condition, and its probability."""
+    region = {key: given for key, given in table.items() if key != PROBABILITY.key}
+    try:
+        extents = {key: space.axis(key).extent(given) for key, given in region.items()}
+        for key, extent in extents.items():
+            if not extent:
+                raise InputError(f"{key} = [] leaves nothing to test.")
+        for corner in product(*extents.values()):
+            space.condition(dict(zip(extents, corner, strict=True)))
+        return region, PROBABILITY.parse(table.get(PROBABILITY.key, probability))
+    except InputError as error:
+        raise InputError(f"[claims.{name}] {error}") from None
+
+
+def region_text(region: Mapping[str, Any], space: Space) -> str:
+    """As in "noise 0 to 0.05, padding zeros or circular"."""
+    parts = []
+    for key, given in region.items():
+        axis = space.axis(key)
+        shown = dict.fromkeys(map(axis.domain.show, axis.extent(given)))
+        parts.append(f"{axis.title} {(' to ' if axis.ordered else ' or ').join(shown)}")
+    return ", ".join(parts)
