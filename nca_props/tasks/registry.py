@@ -12,7 +12,7 @@ from nca_props.model.subject import BUNDLED, Subject, locate
 from nca_props.records.errors import InputError, suggestion
 from nca_props.tasks.task import Task
 
-TASKS = ("growth",)
+TASKS = ("growth", "maze")
 """Each has a module `load` with `complete(subject, checkpoint, target, custom)` and `start(subject, custom, device)`."""
 
 

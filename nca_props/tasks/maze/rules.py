@@ -1,0 +1,113 @@
+"""The built-in rule of each convention, as one synchronous update. Random firing is applied to its result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from nca_props.model.arrays import Tensors
+from nca_props.model.convention import build_rule
+from nca_props.model.network import find_network
+from nca_props.model.rule import Layer
+from nca_props.model.step import change, perceive
+from nca_props.records.errors import InputError
+from nca_props.tasks.maze.card import MazeCard
+from nca_props.tasks.maze.grid import Maze
+
+Update: TypeAlias = Callable[[Tensor], Tensor]
+"""State [N, C, H, W] to state."""
+
+
+@dataclass(frozen=True)
+class Automaton:
+    updater: Callable[[Tensor], Update]
+    """Given the mazes' planes [N, inputs, H, W], their update."""
+    channels: int
+    name: str = "torch"
+    alone: bool = False
+    """Its mazes cannot share a batch."""
+    fires_itself: bool = False
+
+
+def planes(mazes: Sequence[Maze], card: MazeCard, device: str = "cpu") -> Tensor:
+    """[N, inputs, H, W], stored channels last: convolutions are fastest so."""
+    stacked = np.array([[maze.plane(name) for name in card.inputs] for maze in mazes], np.float32)
+    return torch.as_tensor(stacked, device=device).contiguous(memory_format=torch.channels_last)
+
+
+def first_state(seen: Tensor, channels: int, card: MazeCard) -> Tensor:
+    state = seen.new_zeros(len(seen), channels, *seen.shape[2:]).contiguous(memory_format=torch.channels_last)
+    return state if card.masks else restored(state, seen)
+
+
+def restored(state: Tensor, seen: Tensor) -> Tensor:
+    """A distance field's state carries the maze in its first channels."""
+    return torch.cat([seen, state[:, seen.shape[1] :]], 1)
+
+
+def built_in(tensors: Tensors, card: MazeCard, device: str) -> Automaton:
+    to_torch = partial(torch.tensor, dtype=torch.float32, device=device)
+    if card.masks:
+        layers = [Layer(to_torch(layer.weight), to_torch(layer.bias)) for layer in convolutions(tensors, card).values()]
+        return Automaton(partial(convolver, layers, card), len(layers[-1].bias))
+    rule = build_rule(find_network(tensors, card.weights), card).convert(to_torch)
+
+    def update(seen: Tensor, state: Tensor) -> Tensor:
+        state = state + change(rule, perceive(rule, state, "zeros").movedim(1, -1)).movedim(-1, 1)
+        return restored(state.clamp(*rule.clamp) if rule.clamp else state, seen)
+
+    return Automaton(lambda seen: partial(update, seen), rule.channels)
+
+
+def convolver(layers: Sequence[Layer[Tensor]], card: MazeCard, seen: Tensor, raw: bool = False) -> Update:
+    """A path mask's rule: convolutions of the maze and the state replace the state. `raw` omits the last activation."""
+    (first, *rest), shown, activate = layers, len(card.inputs), getattr(F, card.activation)
+    if card.inputs_first:
+        on_maze, on_state = first.weight[:, :shown], first.weight[:, shown:]
+    else:
+        on_maze, on_state = first.weight[:, -shown:], first.weight[:, :-shown]
+    # The maze's share of the first layer is the same at every step.
+    constant = _convolve(seen, on_maze, first.bias)
+    on_state = on_state.contiguous(memory_format=torch.channels_last)
+
+    def update(state: Tensor) -> Tensor:
+        state = _convolve(state, on_state).add_(constant)
+        for layer in rest:
+            state = _convolve(activate(state), layer.weight, layer.bias)
+        if raw:
+            return state
+        state = activate(state)
+        return state.clamp(*card.clamp) if card.clamp else state
+
+    return update
+
+
+def convolutions(tensors: Tensors, card: MazeCard) -> dict[str, Layer[np.ndarray]]:
+    """The checkpoint's convolutions by the name of their weight, once they are known to form a rule."""
+    own_code = "Name the rule's arrays with `weights` in the card, or run its own code with --module pkg.mod:Class."
+    layers = {}
+    for name, weight in tensors.items():
+        if name.startswith(card.weights) and weight.ndim == 4:
+            bias = tensors.get(name.removesuffix("weight") + "bias", np.zeros(len(weight), np.float32))
+            if bias.shape != weight.shape[:1] or not weight.size or not all(side % 2 for side in weight.shape[2:]):
+                raise InputError(f"{name} {list(weight.shape)} is not a convolution with a centre cell. {own_code}")
+            layers[name] = Layer(weight, bias)
+    if not layers:
+        raise InputError(f"It holds no convolution, which a path-mask rule is made of. {own_code}")
+    outputs = [len(layer.bias) for layer in layers.values()]
+    for (name, layer), given in zip(layers.items(), [outputs[-1] + len(card.inputs), *outputs], strict=False):
+        if layer.weight.shape[1] != given:
+            raise InputError(
+                f"{name} takes {layer.weight.shape[1]} channels, but with {len(card.inputs)} inputs and a state of "
+                f"{outputs[-1]} it is given {given}. Check the card's convention and inputs. {own_code}"
+            )
+    return layers
+
+
+def _convolve(state: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return F.conv2d(state, weight, bias, padding=(weight.shape[2] // 2, weight.shape[3] // 2))
