@@ -40,23 +40,18 @@ class SparseEngine:
         world, patch, wound = rollout.world, rollout.state, rollout.probe.wound
         network = self._network(world.angle)
         height, width = world.canvas
-        depth = int(network.widths[-1]) * LANES
-        rows, columns = _starts(height, world.padding, (width + 1) * depth), _starts(width, world.padding, depth)
-        grid = Grid(aligned((height + 1) * (width + 1) * depth), depth, rows, columns)
-        used, hot, active, after, late, spare, unwounded = np.zeros((7, height, -(-width // 64)), np.uint64)
-        places = np.empty((height * width + 1, 2), np.uint32)
-        tiles = aligned(2 * int(network.widths.max()) * TILE).reshape(2, -1)
-        work = Work(used, hot, active, after, late, spare, places, np.empty(height * width * depth, np.float32), tiles)
+        grid, work = workspace(network, world)
+        wounded = np.zeros_like(work.used) if wound is None else board_of(wound)
         sums = np.zeros((rollout.steps, 3))
         cost, (top, bottom, left, right) = _run(
             (np.ascontiguousarray(patch.cells, np.float32), patch.top, patch.left),
-            network, self._law(world), grid, work,
-            rollout.probe.goal.reshape(-1), unwounded if wound is None else board_of(wound), rollout.start, sums,
+            network, self.law(world), grid, work,
+            rollout.probe.goal.reshape(-1), wounded, rollout.start, sums,
         )  # fmt: skip
-        cells = grid.cells.reshape(height + 1, width + 1, depth)[top:bottom, left:right, : self.channels]
+        cells = grid.cells.reshape(height + 1, width + 1, grid.depth)[top:bottom, left:right, : self.channels]
         return Advance(Patch(cells.copy(), top, left), sums, finite=cost >= 0, cost=abs(cost))
 
-    def _law(self, world: World) -> Law:
+    def law(self, world: World) -> Law:
         rule, wraps = self.rule, world.padding == "circular"
         # The margin covers rounding: evaluating every cell is never wrong, only slow.
         sprouts = rule.alive == "after" and self._sprout * world.step_size > 0.99 * rule.alive_threshold
@@ -71,6 +66,19 @@ class SparseEngine:
             keyed.cutoff(world.fire_rate),
             *world.offsets,
         )
+
+
+def workspace(network: Network, world: World) -> tuple[Grid, Work]:
+    """An empty canvas, and the buffers that a step needs."""
+    height, width = world.canvas
+    depth = int(network.widths[-1]) * LANES
+    rows, columns = _starts(height, world.padding, (width + 1) * depth), _starts(width, world.padding, depth)
+    grid = Grid(aligned((height + 1) * (width + 1) * depth), depth, rows, columns)
+    used, hot, active, after, late, spare = np.zeros((6, height, -(-width // 64)), np.uint64)
+    places = np.empty((height * width + 1, 2), np.uint32)
+    tiles = aligned(2 * int(network.widths.max()) * TILE).reshape(2, -1)
+    work = Work(used, hot, active, after, late, spare, places, np.empty(height * width * depth, np.float32), tiles)
+    return grid, work
 
 
 @lru_cache(64)
@@ -91,10 +99,14 @@ def _alpha_from_nothing(rule: Rule[Floats]) -> float:
     return float(values[ALPHA])
 
 
+def source_version(*more: Path) -> str:
+    """numba's disk cache watches only one file, but it keys on closures: that is how an edit to others is noticed."""
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(keyed.__file__), *more]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
 def _compiled() -> Callable[..., tuple[int, tuple[int, int, int, int]]]:
-    # numba's disk cache watches only this file, but it keys on closures: that is how an edit to the others is noticed.
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(keyed.__file__)]
-    version = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    version = source_version()
 
     @njit(cache=True, nogil=True)
     def run(

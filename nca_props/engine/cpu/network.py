@@ -45,23 +45,34 @@ def aligned(size: int) -> Floats:
 
 
 def pack(rule: Rule[Floats]) -> Network:
-    def whole(array: Floats, *axes: int) -> Floats:
-        return np.pad(array, [(0, -size % LANES * (axis in axes)) for axis, size in enumerate(array.shape)])
-
-    def flat(parts: list[Floats]) -> Floats:
-        return np.concatenate([part.ravel() for part in parts], out=aligned(sum(part.size for part in parts)))
-
-    count = len(rule.filters)
-    taps = whole(rule.filters, 1).reshape(count, -1, LANES, 9).transpose(1, 0, 3, 2)
-    first = whole(rule.layers[0].weight.reshape(-1, count, rule.channels), 2)
-    first = first.reshape(len(first), count, -1, LANES).swapaxes(1, 2).reshape(len(first), -1)
-    panels, widths = [], [first.shape[1] // LANES]
-    for index, layer in enumerate(rule.layers):
-        matrix = np.vstack([whole(layer.bias, 0), whole(layer.weight if index else first, 0, 1).T])
-        panels += [matrix[:, start : start + 2 * LANES] for start in range(0, matrix.shape[1], 2 * LANES)]
-        widths.append(matrix.shape[1] // LANES)
+    taps = _whole(rule.filters, 1).reshape(len(rule.filters), -1, LANES, 9).transpose(1, 0, 3, 2)
+    layers = matrices(rule)
+    widths = np.array([len(layers[0]) - 1, *(matrix.shape[1] for matrix in layers)]) // LANES
     low, high = rule.clamp or (-np.inf, np.inf)
-    return Network(flat([taps]), flat(panels), np.array(widths), SLOPES[rule.activation], float(low), float(high))
+    return Network(_flat([taps]), panels(layers), widths, SLOPES[rule.activation], float(low), float(high))
+
+
+def matrices(rule: Rule[Floats]) -> list[Floats]:
+    """For each layer, [1 + inputs, outputs]: the bias, then a row for each input."""
+    count = len(rule.filters)
+    first = _whole(rule.layers[0].weight.reshape(-1, count, rule.channels), 2)
+    first = first.reshape(len(first), count, -1, LANES).swapaxes(1, 2).reshape(len(first), -1)
+    return [
+        np.vstack([_whole(layer.bias, 0), _whole(layer.weight if index else first, 0, 1).T])
+        for index, layer in enumerate(rule.layers)
+    ]
+
+
+def panels(layers: list[Floats]) -> Floats:
+    return _flat([matrix[:, at : at + 2 * LANES] for matrix in layers for at in range(0, matrix.shape[1], 2 * LANES)])
+
+
+def _whole(array: Floats, *axes: int) -> Floats:
+    return np.pad(array, [(0, -size % LANES * (axis in axes)) for axis, size in enumerate(array.shape)])
+
+
+def _flat(parts: list[Floats]) -> Floats:
+    return np.concatenate([part.ravel() for part in parts], out=aligned(sum(part.size for part in parts)))
 
 
 @njit(inline="always")

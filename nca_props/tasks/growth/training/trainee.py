@@ -1,0 +1,57 @@
+"""A growth model under training, and the card that says what it has been shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nca_props.engine.rollout import Rollout
+from nca_props.model.arrays import Floats, Tensors
+from nca_props.model.rule import Rule
+from nca_props.tasks.growth.task import GrowthTask
+from nca_props.tasks.growth.training import gradients, weights
+from nca_props.tasks.growth.training.pool import Pool, Regime
+
+BATCH = 8
+ROLLOUT = (1 / 2, 3 / 4)
+"""The shortest and the longest rollout, as shares of the card's `steps`."""
+
+
+class GrowthTrainee:
+    def __init__(self, task: GrowthTask, rule: Rule[Floats], regime: Regime, device: str) -> None:
+        self.task, self.rule, self.pool = task, weights.trainable(rule, device), Pool(task, regime)
+        self.parameters = weights.parameters(self.rule)
+        self.rollout = [max(round(share * task.card.steps), 1) for share in ROLLOUT]
+        self.ages: list[int] = []
+        """The fewest and the most steps after which a state has been scored."""
+
+    def backward(self, update: int, generator: np.random.Generator) -> float:
+        return self.learn(self.draw_steps(generator), [], generator)
+
+    def draw_steps(self, generator: np.random.Generator) -> int:
+        return int(generator.integers(self.rollout[0], self.rollout[1] + 1))
+
+    def learn(self, steps: int, given: Sequence[Rollout], generator: np.random.Generator) -> float:
+        """One batch: the given rollouts, and the rest from the pool."""
+        drawn = self.pool.draw(BATCH - len(given), steps, generator)
+        rollouts = [*drawn, *given]
+        scored = gradients.backward(self.rule, rollouts)
+        self.pool.put_back(drawn, [end.state for end in scored[: len(drawn)]])
+        ages = self.ages + [rollout.start + rollout.steps for rollout in rollouts]
+        self.ages = [min(ages), max(ages)]
+        return float(np.mean([end.loss for end in scored]))
+
+    def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
+        tensors, convention = weights.stored(self.rule, self.task.card)
+        card = self.task.card.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        return tensors, card | convention | {"training": self.training()}
+
+    def training(self) -> dict[str, Any]:
+        return self.task.card.training | {"steps": self.ages}
+
+    def memory(self) -> Tensors:
+        return self.pool.memory() | {"ages": np.array(self.ages, np.int64)}
+
+    def recall(self, memory: Tensors) -> None:
+        self.pool.recall(memory)
+        self.ages = memory["ages"].tolist()
