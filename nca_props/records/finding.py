@@ -102,6 +102,8 @@ class Verdict(Record):
     trials: int = 0
     note: str = ""
     counterexample: Counterexample | None = None
+    built_in: bool = False
+    """It is claimed of every model, whatever the card says."""
     replayed: bool = False
     """This is the verdict on a counterexample that an earlier run saved."""
 
@@ -134,13 +136,16 @@ class Point(Record):
     """The end of this level's median trial by error. Only the levels beside the edge have one."""
 
 
-BoundaryStatus: TypeAlias = Literal["bracketed", "no failure", "undecided", "swept", "blocked", "not applicable"]
+BoundaryStatus: TypeAlias = Literal[
+    "bracketed", "no failure", "fails at once", "undecided", "swept", "blocked", "not applicable"
+]
 
 
 class Boundary(Record):
     """Where one ray stops holding. `holds_at` and `fails_at` are certified at 95% confidence together.
 
     bracketed: both are certified. no failure: `holds_at` is the farthest level that can be judged.
+    fails at once: the training value itself fails.
     undecided: the budget or the attempts ran out first. swept: the profile did not try to certify it.
     """
 

@@ -22,6 +22,8 @@ class Claim:
     """Keyword arguments of `strategies.conditions`."""
     probability: float
     note: str = ""
+    built_in: bool = False
+    """It is claimed of every model, whatever the card says."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,15 @@ class Plane:
     at: Callable[[float, float], Mapping[str, Value]]
     spatial: bool = False
     """Both coordinates are cells from the training seed, y down."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A ray to try together with others."""
+
+    name: str
+    cost: float = 20.0
+    """As for a ray. Hunts are the longest items, and are started first."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from nca_props.records.errors import InputError, suggestion
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -21,13 +23,42 @@ class Profile:
     hunt_examples: int = 0
     hunt_budget: int = 0
     map_trials: int = 0
+    pair_maps: int = 0
+    """How many of each hunt's failing pairs are mapped."""
 
 
-PROFILES = {
-    profile.name: profile
-    for profile in (
-        Profile("quick", examples=32, shrink_budget=400, matrix_trials=8),
-        Profile("default", 40, 800, 16, 4, 900, 3, hunt_examples=24, hunt_budget=1500, map_trials=3),
-        Profile("thorough", 200, 4000, 64, 12, 6000, 6, True, hunt_examples=150, hunt_budget=15000, map_trials=16),
-    )
-}
+QUICK = Profile("quick", examples=32, shrink_budget=400, matrix_trials=8)
+DEFAULT = Profile(
+    "default",
+    examples=40,
+    shrink_budget=800,
+    matrix_trials=16,
+    sweep_trials=4,
+    bracket_budget=1200,
+    bracket_attempts=3,
+    hunt_examples=24,
+    hunt_budget=800,
+    map_trials=3,
+    pair_maps=1,
+)
+THOROUGH = Profile(
+    "thorough",
+    examples=200,
+    shrink_budget=4000,
+    matrix_trials=64,
+    sweep_trials=12,
+    bracket_budget=8000,
+    bracket_attempts=6,
+    bracket_all=True,
+    hunt_examples=150,
+    hunt_budget=8000,
+    map_trials=16,
+    pair_maps=3,
+)
+PROFILES = {profile.name: profile for profile in (QUICK, DEFAULT, THOROUGH)}
+
+
+def profile_named(name: str) -> Profile:
+    if name.lower() not in PROFILES:
+        raise InputError(f"{name} is not a profile. {suggestion(name, PROFILES)}")
+    return PROFILES[name.lower()]

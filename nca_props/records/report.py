@@ -16,7 +16,7 @@ class Header(Record):
 
     name: str
     source: str
-    """A bundled name, or the checkpoint's path from the folder that holds the reports."""
+    """A bundled name, or the checkpoint's path: absolute in memory, and from the file's own folder when stored."""
     bundled: bool = False
     task: str
     hashes: dict[str, str]
@@ -97,7 +97,6 @@ class Report(Record):
 class SavedCounterexample(Record):
     format: Literal[1] = 1
     header: Header
-    """Here `source` is the checkpoint's path from this file's folder."""
     counterexample: Counterexample
     claim: Verdict | None = None
     """The claim that it falsified. None if it marks a boundary."""

@@ -13,7 +13,7 @@ from nca_props.records.errors import InputError, suggestion
 from nca_props.tasks.task import Task
 
 TASKS = ("growth", "maze")
-"""Each has a module `load` with `complete(subject, checkpoint, target, custom)` and `start(subject, custom, device)`."""
+"""Each has a module `load`, with complete(subject, checkpoint, target, custom) and start(subject, custom, device)."""
 
 
 def load_subject(checkpoint: str | Path, target: str | Path | None = None, custom: Custom | None = None) -> Subject:

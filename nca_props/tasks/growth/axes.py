@@ -54,9 +54,16 @@ def _axes(card: GrowthCard, custom: Custom, trained: Trained) -> list[Axis]:
     shapes = Choice(tuple(geometries(custom)))
     fire_rate = number("fire_rate", "fire rate", FIRE_RATE, card.fire_rate, 0.05, 1.0)
     paced = [
-        replace(ray, title=f"{ray.title}, equal updates", variant="equal updates", at=partial(equal_updates, card), pinned=False, cost=2)
+        replace(
+            ray,
+            title=f"{ray.title}, equal updates",
+            variant="equal updates",
+            at=partial(equal_updates, card),
+            pinned=False,
+            cost=2,
+        )
         for ray in fire_rate.rays
-    ]  # fmt: skip
+    ]
     steps = number(
         "steps", "steps", STEPS, card.steps, 16, min(max(2000, 4 * card.steps), MOST_STEPS),
         titles=("fewer steps", "more steps"), capabilities=("grow", "persist"),
@@ -74,9 +81,17 @@ def _axes(card: GrowthCard, custom: Custom, trained: Trained) -> list[Axis]:
         for shape in shapes.options
     ]
     repeats = Ray(
-        "wounds", "repeated wounds (20% circles)", tuple(range(9)), lambda count: {"wounds": [REPEATED_WOUND] * int(count)},
-        capability="repair", trained=(0, 0) if trained.get("wounds") == () else None, main=False, pinned=False, cost=5,
-    )  # fmt: skip
+        "wounds",
+        "repeated wounds (20% circles)",
+        tuple(range(9)),
+        lambda count: {"wounds": [REPEATED_WOUND] * int(count)},
+        capability="repair",
+        trained=(0, 0) if trained.get("wounds") == () else None,
+        main=False,
+        pinned=False,
+        cost=5,
+    )
+    sequences = Series(Fields((shapes, SHARE), ":", "circle:0.2"), 64)
     never_boxes = "damage" in trained and "rectangle" not in trained["damage"]
     return [
         Axis("canvas", "canvas", CANVAS, card.canvas, trained.get("canvas"), _canvas_rays(card, trained)),
@@ -88,7 +103,7 @@ def _axes(card: GrowthCard, custom: Custom, trained: Trained) -> list[Axis]:
         Axis("wound_at", "wound anchor", OFFSET, None, labelled=False),
         Axis("wound_angle", "wound angle", Number(-360, 360), None, labelled=False),
         Axis("erase", "erased box", Fields((SPAN, SPAN), ",", "0:36,0:72"), None, () if never_boxes else None),
-        Axis("wounds", "wounds", Series(Fields((shapes, SHARE), ":", "circle:0.2"), 64), (), trained.get("wounds"), (repeats,)),
+        Axis("wounds", "wounds", sequences, (), trained.get("wounds"), (repeats,)),
         number("noise", "noise", SIGMA, 0.0, 0, 0.39, cost=6),
         Axis("padding", "padding", PADDING, card.padding, trained.get("padding")),
         number("cell_noise", "noise on living cells", SIGMA, 0.0, 0, 0.79, main=False, cost=3),

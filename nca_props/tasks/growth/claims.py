@@ -22,7 +22,7 @@ def growth_claims(card: GrowthCard, space: Space, pattern: Pattern, by_construct
     """Growth and exact translation invariance are claimed of every model."""
     shift = [min(SEED_SHIFT, size // 4) for size in card.canvas]
     claims = [
-        Claim("grow", "grow", "grow", "grow its target", {}, card.probability),
+        Claim("grow", "grow", "grow", "grow its target", {}, card.probability, built_in=True),
         Claim(
             "translation",
             "translation",
@@ -31,6 +31,7 @@ def growth_claims(card: GrowthCard, space: Space, pattern: Pattern, by_construct
             {"coupled_shift": [f"{-shift[0]},{-shift[1]}", f"{shift[0]},{shift[1]}"]},
             card.probability,
             "holds by construction for a built-in rule, so it tests the engine" if by_construction else "",
+            built_in=True,
         ),
     ]
     for name, table in (card.claims or _default_regions(card, space, pattern)).items():

@@ -1,16 +1,12 @@
 """What is measured of every growth model besides its claims: the matrix, the maps and the weak spots."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from nca_props.records.axis import slug
 from nca_props.records.plan import MatrixGroup, Placement, Plane
 from nca_props.tasks.growth.axes import equal_updates
 from nca_props.tasks.growth.card import CANVAS, LARGEST_SIDE, MOST_STEPS, PADDING, GrowthCard
 from nca_props.tasks.growth.claims import SEED_SHIFT, room
 from nca_props.tasks.growth.goal import Pattern
-from nca_props.tasks.growth.wounds import ANCHORED, ANGLED
 
 COMBINABLE = ["noise-above", "severity-above-circle", "fire_rate-above", "fire_rate-below", "canvas-above",
               "seed_offset-above-right", "steps-above"]  # fmt: skip
@@ -67,15 +63,15 @@ def placements(pattern: Pattern) -> list[Placement]:
     top, bottom, left, right = pattern.reach
     anchors = {"wound_at": [f"{top},{left}", f"{bottom},{right}"]}
     angles = {"wound_angle": [0, 355]}
-    found = [
-        Placement(shape, slug("severity", "above", shape), (anchors if shape in ANCHORED else {}) | (angles if shape in ANGLED else {}))
-        for shape in ("circle", "slice", "band")
-    ]  # fmt: skip
     plane = Plane(
         "wound_position", "Survival by wound position", "columns", "rows",
         _spread(left, right, 7), _spread(top, bottom, 7), lambda x, y: {"wound_at": (y, x)}, True,
     )  # fmt: skip
-    return [replace(found[0], plane=plane), *found[1:]]
+    return [
+        Placement("circle", "severity-above-circle", anchors, plane),
+        Placement("slice", "severity-above-slice", angles),
+        Placement("band", "severity-above-band", anchors | angles),
+    ]
 
 
 def _spread(first: int, last: int, count: int) -> tuple[float, ...]:

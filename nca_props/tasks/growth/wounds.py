@@ -22,8 +22,6 @@ class Site:
     """From the anchor, as is `dx`."""
     dx: Floats
     radians: float
-    from_centre: Floats
-    """Distance from the pattern's centre of mass."""
     chance: Floats
     """A uniform draw."""
     generator: np.random.Generator
@@ -44,10 +42,10 @@ GEOMETRIES: dict[str, Geometry] = {
     "rectangle": lambda site: np.maximum(abs(site.along) / 2, abs(site.across)),
     "slice": lambda site: site.along,
     "band": lambda site: abs(site.across),
-    "rim": lambda site: -site.from_centre,
+    "rim": lambda site: -np.hypot(site.dy, site.dx),
     "speckle": lambda site: site.chance,
 }
-ANCHORED = ("circle", "rectangle", "band")
+ANCHORED = ("circle", "rectangle", "band", "rim")
 ANGLED = ("rectangle", "slice", "band")
 
 
@@ -83,12 +81,10 @@ def wound(
     alpha = goal.rgba[:, ALPHA]
     if not alpha.any():
         return np.zeros(world.canvas, bool)
-    centre = np.average(rows[goal.rows], weights=alpha), np.average(columns[goal.columns], weights=alpha)
     key = keyed.key_for(world.rng, f"wound shape {index}")
     chance = keyed.draws(key, 0, rows, columns) / keyed.RANGE
-    from_centre = np.hypot(rows[:, None] - centre[0], columns - centre[1])
     dy, dx = (rows - anchor[0])[:, None].astype(float), (columns - anchor[1])[None].astype(float)
-    site = Site(dy, dx, math.radians(degrees), from_centre, chance, np.random.default_rng(key))
+    site = Site(dy, dx, math.radians(degrees), chance, np.random.default_rng(key))
     # Without the draw, a whole row of tied cells would go at once and overshoot the severity.
     rank = geometry(site) + 1e-6 * chance
     ranks = rank[goal.rows, goal.columns]
