@@ -1,0 +1,1 @@
+"""Falsify and shrink, confirm, bracket. It sees only records and evaluate(cases) -> outcomes."""

@@ -1,0 +1,120 @@
+"""Conditions that fail together though each of their parts holds alone."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+from operator import or_
+
+from hypothesis import strategies as st
+
+from nca_props.records.condition import Condition
+from nca_props.search.explore import shrink, steps_out
+from nca_props.search.falsify import Failure, confirm, fails_again, falsify, settle
+from nca_props.search.lab import Lab
+from nca_props.search.sequential import shares
+
+SCOUT_TRIALS = 8
+CORNER_TRIALS = 2
+ALONE_TRIALS = 16
+ALPHA = 0.01
+
+
+@dataclass(frozen=True)
+class Line:
+    """The stretch of a ray that seems to hold alone, outward from the training condition."""
+
+    name: str
+    axis: str
+    conditions: Sequence[Condition]
+
+    @property
+    def last(self) -> int:
+        return len(self.conditions) - 1
+
+
+@dataclass(frozen=True)
+class Interaction:
+    failure: Failure
+    parts: list[tuple[Line, int]]
+    """Each ray that takes part, and its level."""
+
+    @property
+    def size(self) -> tuple[int, float]:
+        """Fewer axes tell more, and so do shifts that are further inside what holds alone."""
+        return len(self.parts), prod(level / line.last for line, level in self.parts)
+
+
+def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
+    """A quick guess at how far a ray holds, kept a little inside its edge."""
+
+    def fails(level: int) -> bool:
+        return not all(outcome.holds for outcome in lab.stream(conditions[level], SCOUT_TRIALS))
+
+    last = len(conditions) - 1
+    if not fails(last):
+        return last
+    return max(round(0.9 * bisect_left(range(1, last), True, key=fails)), 0)
+
+
+def interactions(
+    lead: Line, partners: Sequence[Line], lab: Lab, probability: float, examples: int, rng: int
+) -> list[Interaction]:
+    """Try the lead with each partner at their far corner, then search what is left for failures of up to four axes."""
+    alphas = shares(ALPHA)
+    parts_of: dict[Condition, list[tuple[Line, int]]] = {}
+
+    def together(*parts: tuple[Line, int]) -> Condition:
+        condition = reduce(or_, (line.conditions[level] for line, level in parts))
+        parts_of[condition] = [part for part in parts if part[1]]
+        return condition
+
+    def shrunk_from_corner(partner: Line) -> Failure | None:
+        corner = lead.last, partner.last
+
+        def at(levels: tuple[int, int]) -> Condition:
+            return together((lead, levels[0]), (partner, levels[1]))
+
+        if lab.exhausted or all(outcome.holds for outcome in lab.sample([at(corner)] * CORNER_TRIALS)):
+            return None
+        first = confirm(lab, at(corner), probability, next(alphas))
+        if not first:
+            return None
+        trail: list[Condition] = []
+        fails = _recording(trail, lambda condition: not lab.exhausted and fails_again(lab, first, condition))
+        shrink(st.tuples(steps_out(lead.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
+        return settle(lab, first, trail, probability, alphas, minimal=not lab.exhausted)
+
+    failures = {partner.name: shrunk_from_corner(partner) for partner in partners}
+    rest = [partner for partner in partners if not failures[partner.name]]
+    found = [failure for failure in failures.values() if failure]
+    if rest:
+        others = st.sampled_from(rest).flatmap(lambda line: st.tuples(st.just(line), steps_out(line.last, 1)))
+        draws = st.tuples(steps_out(lead.last), st.lists(others, min_size=1, max_size=3, unique_by=lambda p: p[0].axis))
+        conditions = draws.map(lambda draw: together((lead, draw[0]), *draw[1]))
+        budget = lab.budget - lab.spent
+        found += filter(None, [falsify(conditions, lab, probability, alphas, examples, budget, rng, guided=True)])
+    candidates = [Interaction(failure, parts_of[failure.condition]) for failure in found]
+    real = [each for each in candidates if len(each.parts) > 1 and _each_holds(each, lab, probability)]
+    return sorted(real, key=lambda each: each.size)
+
+
+def _each_holds(interaction: Interaction, lab: Lab, probability: float) -> bool:
+    for line, level in interaction.parts:
+        condition = line.conditions[level]
+        lab.sample([condition] * max(ALONE_TRIALS - len(lab.outcomes(condition)), 0))
+        outcomes = lab.outcomes(condition)
+        if sum(outcome.holds for outcome in outcomes) < probability * len(outcomes):
+            return False
+    return True
+
+
+def _recording(trail: list[Condition], fails: Callable[[Condition], bool]) -> Callable[[Condition], bool]:
+    def recorded(condition: Condition) -> bool:
+        failed = fails(condition)
+        if failed and condition not in trail:
+            trail.append(condition)
+        return failed
+
+    return recorded

@@ -1,0 +1,64 @@
+"""Summing up the trials of one condition."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from nca_props.records.finding import Tally
+from nca_props.records.outcome import Outcome
+
+
+class Tallier:
+    """Keeps three numbers a trial, so that a long run need not keep its outcomes."""
+
+    def __init__(self) -> None:
+        self._measures: list[np.ndarray] = []
+        self._failures: Counter[str | None] = Counter()
+        self._clipped = False
+
+    def add(self, outcomes: Sequence[Outcome]) -> "Tallier":
+        rows = [(o.error, o.final_loss, o.recovery_time or math.nan) for o in outcomes]
+        self._measures.append(np.array(rows, float).reshape(-1, 3))
+        self._failures.update(o.failure for o in outcomes if not o.survived)
+        self._clipped |= any(o.clipped for o in outcomes)
+        return self
+
+    def tally(self) -> Tally:
+        errors, losses, times = np.concatenate(self._measures).T
+        survived = len(errors) - self._failures.total()
+        return Tally(
+            trials=len(errors),
+            survived=survived,
+            interval=interval(survived, len(errors)),
+            error=_quantile(errors, 0.5),
+            error_low=_quantile(errors, 0.1),
+            error_high=_quantile(errors, 0.9),
+            final_loss=_quantile(losses, 0.5),
+            recovery_time=_quantile(times[~np.isnan(times)], 0.5),
+            failure=self._failures.most_common(1)[0][0] if self._failures else None,
+            clipped=self._clipped,
+        )
+
+
+def tally(outcomes: Sequence[Outcome]) -> Tally:
+    return Tallier().add(outcomes).tally()
+
+
+def interval(survived: int, trials: int) -> tuple[float, float]:
+    """The exact (Clopper-Pearson) 95% interval."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(survived, trials - survived + 1, 0.025) if survived else 0.0
+    high = betaincinv(survived + 1, trials - survived, 0.975) if survived < trials else 1.0
+    return float(low), float(high)
+
+
+def _quantile(values: np.ndarray, share: float) -> float | None:
+    """A value that is not finite counts as the largest."""
+    if not len(values):
+        return None
+    huge = 1e300
+    value = float(np.quantile(np.nan_to_num(values, nan=huge, posinf=huge), share))
+    return value if value < math.sqrt(huge) else None
