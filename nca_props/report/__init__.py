@@ -1,0 +1,1 @@
+"""Findings to tables, figures and pages. It sees only records."""

@@ -1,0 +1,5 @@
+"""The `nca` object, which ties a subject, its task and the search together."""
+
+from nca_props.harness.harness import Falsified, Harness, load
+
+__all__ = ["Falsified", "Harness", "load"]

@@ -1,0 +1,89 @@
+"""What every search of one subject shares: its rngs, budgets and controls."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from hypothesis import strategies as st
+
+from nca_props.records.condition import Case, Condition, derive_rng
+from nca_props.records.finding import Counterexample
+from nca_props.records.profile import Profile
+from nca_props.search.falsify import Failure, falsify
+from nca_props.search.lab import Lab
+from nca_props.search.sequential import shares
+from nca_props.search.tally import tally
+from nca_props.tasks.task import Task
+
+FALSE_ALARMS = 0.01
+"""The chance that a run fails any claim that is true."""
+LEAST_SHARES = 100
+"""The budget is split as if there were this many claims, so that selecting tests does not change their findings."""
+
+
+class Obstacle(NamedTuple):
+    status: Literal["blocked", "not applicable"]
+    note: str
+
+
+@dataclass(eq=False)
+class Bench:
+    task: Task
+    probability: float
+    profile: Profile
+    rng: int
+    alpha: float = FALSE_ALARMS / LEAST_SHARES
+    """One test's share of the false alarms."""
+    _controls: dict[Condition, tuple[Failure | None, int]] = field(default_factory=dict)
+
+    @cached_property
+    def unit(self) -> float:
+        """What one trial of the training condition costs. The dearest of a few, as one may die early."""
+        return max(outcome.cost for outcome in self.lab("unit").sample([Condition()] * 4))
+
+    def rng_for(self, *names: object) -> int:
+        return derive_rng(self.rng, *names)
+
+    def lab(self, *names: object, budget: float | None = None) -> Lab:
+        cell_updates = math.inf if budget is None else budget * self.unit
+        return Lab(self.task.evaluate, self.rng_for(*names), cell_updates, self.task.batch)
+
+    def control(self, condition: Condition) -> tuple[Failure | None, int]:
+        """Whether a single condition fails, and the trials that took. Every process computes the same answer."""
+        if condition not in self._controls:
+            lab = self.lab("control", repr(condition))
+            examples, alphas = self.profile.examples, shares(self.alpha)
+            failure = falsify(st.just(condition), lab, self.probability, alphas, examples, 0, self.rng)
+            self._controls[condition] = failure, lab.trials
+        return self._controls[condition]
+
+    def obstacle(self, conditions: Iterable[Condition]) -> Obstacle | None:
+        """Why these conditions cannot be judged, if so."""
+        conditions = list(dict.fromkeys(conditions))
+        if reason := self.task.space.fixed_because(key for condition in conditions for key in condition):
+            return Obstacle("not applicable", f"Not applicable: {reason}.")
+        for condition in conditions:
+            for control in self.task.controls(condition):
+                if self.control(control.condition)[0]:
+                    return Obstacle("blocked", f"Blocked by {control.name}. {control.advice}")
+        return None
+
+    def counterexample(self, name: str, failure: Failure) -> Counterexample:
+        """It shows the confirmation's median failure by error."""
+        failing = sorted(failure.failing, key=lambda trial: (trial[1].survived, trial[1].error))
+        failing = [trial for trial in failing if trial[1].survived == failing[0][1].survived]
+        rng, outcome = failing[len(failing) // 2]
+        case = Case(failure.condition, rng)
+        return Counterexample(
+            name=name,
+            description=self.task.describe(case),
+            setting=self.task.space.setting(case.condition),
+            rng=rng,
+            failure=outcome.failure or "clipped",
+            error=outcome.error,
+            confirmation=tally([outcome for _, outcome in failure.confirmation]),
+            minimal=failure.minimal,
+            film=self.task.film(case),
+        )

@@ -1,0 +1,197 @@
+"""The `nca` object."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hypothesis import strategies as st
+
+from nca_props.harness import verdicts
+from nca_props.harness.bench import Bench
+from nca_props.harness.boundaries import locate
+from nca_props.harness.grids import measure_map, measure_rows
+from nca_props.harness.header import header_of
+from nca_props.harness.hunts import Hunter
+from nca_props.model.custom import Custom
+from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
+from nca_props.records.axis import Ray, slug
+from nca_props.records.condition import Case, Condition
+from nca_props.records.errors import InputError, suggestion
+from nca_props.records.finding import Boundary, Counterexample, Finding, Tally, Verdict
+from nca_props.records.outcome import Outcome
+from nca_props.records.plan import Claim, Lead, MatrixGroup, Placement, Plane
+from nca_props.records.profile import profile_named
+from nca_props.records.report import Header, SavedCounterexample
+from nca_props.report.wording import failure_text
+from nca_props.search.falsify import confirm
+from nca_props.search.sequential import shares
+from nca_props.search.tally import Tallier
+from nca_props.tasks.regions import PROBABILITY
+from nca_props.tasks.registry import load_subject, start_task
+
+HOLDS_TRIALS = 8
+
+
+class Falsified(AssertionError):
+    """A claim failed, or was blocked by a control that failed."""
+
+    def __init__(self, message: str, verdict: Verdict) -> None:
+        super().__init__(message)
+        self.verdict = verdict
+
+
+class Harness:
+    """One model under test. Settings are those of `--set`, as text or as Python values."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        custom: Custom | None = None,
+        profile: str = "default",
+        rng: int = 0,
+        device: str = "cpu",
+    ) -> None:
+        self.subject, self.custom = subject, custom or Custom()
+        self.task = start_task(subject, self.custom, device)
+        self.space = self.task.space
+        self.bench = Bench(self.task, subject.card["probability"], profile_named(profile), rng)
+        self.hunter = Hunter(self.bench)
+        self.folder: Path | None = None
+        """Where this run's report will be written."""
+        self.saved: list[SavedCounterexample] = []
+        """What broke a claim in an earlier run."""
+        self._holds: dict[Condition, bool] = {}
+        self.begin("claim")
+
+    def __repr__(self) -> str:
+        return f"<nca {self.subject.name}>"
+
+    @cached_property
+    def header(self) -> Header:
+        return header_of(self.subject, self.custom, self.bench)
+
+    def begin(self, test: str) -> None:
+        """Start a test, with its own name, findings and share of false alarms."""
+        self.findings: list[Finding] = []
+        self._test = test
+        self._alphas: Iterator[float] = shares(self.bench.alpha)
+
+    def run(self, condition: Mapping[str, Any] | None = None, /, *, rng: int | None = None, **settings: Any) -> Outcome:
+        """One trial."""
+        case = Case(self.condition(condition, **settings), self.bench.rng if rng is None else rng)
+        return self.task.evaluate([case])[0]
+
+    def measure(self, condition: Mapping[str, Any] | None = None, /, *, trials: int = 32, **settings: Any) -> Tally:
+        """Many trials of one condition, summed up."""
+        return self.tally(self.condition(condition, **settings), range(trials)).tally()
+
+    def tally(self, condition: Condition, numbers: Sequence[int], into: Tallier | None = None) -> Tallier:
+        """Add the run's trials with these numbers."""
+        tallier, size = into or Tallier(), max(self.task.batch, 256)
+        for first in range(0, max(len(numbers), 1), size):
+            rngs = [self.bench.rng_for("measure", number) for number in numbers[first : first + size]]
+            tallier.add(self.task.evaluate([Case(condition, rng) for rng in rngs]))
+        return tallier
+
+    def warm_up(self, condition: Condition) -> None:
+        """Load or compile the kernels that a condition needs, so that timing its trials times nothing else."""
+        short = {"steps": 1} if "steps" in self.space.axes else {}
+        self.task.evaluate([Case(condition | short, -1)] * self.task.batch)
+
+    def holds(self, condition: Mapping[str, Any] | None = None, /, **settings: Any) -> bool:
+        """False only once a failure is confirmed on fresh rngs. A condition always gets the same answer."""
+        asked = self.condition(condition, **settings)
+        if asked not in self._holds:
+            lab = self.bench.lab("holds", repr(asked))
+            unblemished = all(outcome.holds for outcome in lab.stream(asked, HOLDS_TRIALS))
+            self._holds[asked] = unblemished or not confirm(lab, asked, self.bench.probability, next(self._alphas))
+        return self._holds[asked]
+
+    def check(
+        self,
+        strategy: st.SearchStrategy[Condition],
+        claim: Claim | None = None,
+        *,
+        probability: float | None = None,
+        explicit: st.SearchStrategy[Condition] | None = None,
+    ) -> Verdict:
+        """Search the strategy's conditions for one that fails. Raises Falsified with the smallest that is confirmed.
+
+        `explicit` spells out what those conditions leave to their rng. Its smallest failure is shown beside a claim
+        that fails or is built in, and decides nothing: a claim allows some cases to fail.
+        """
+        __tracebackhide__ = True
+        if claim is None:
+            name = slug(self._test, str(len(self.findings) + 1) if self.findings else "")
+            claim = Claim(name, "", "", f"satisfy {name}", {}, self.bench.probability)
+        if probability is not None:
+            claim = replace(claim, probability=PROBABILITY.parse(probability))
+        verdict = verdicts.judge(self.bench, claim, strategy, self._alphas)
+        if explicit is not None and (verdict.counterexample or claim.built_in):
+            self.findings.append(hunt := self.hunter.smallest_case(explicit, verdict))
+            if verdict.counterexample and hunt.found:
+                smallest = f"The smallest single failure: {hunt.found[0].counterexample.description}."
+                verdict = verdict.model_copy(update={"note": f"{verdict.note} {smallest}".strip()})
+        return self._upheld(verdict)
+
+    def replay(self, claim: Claim, saved: Counterexample) -> Verdict:
+        """Raises Falsified if a saved counterexample still breaks its claim."""
+        __tracebackhide__ = True
+        return self._upheld(verdicts.replay(self.bench, claim, saved, self._alphas))
+
+    def boundary(self, ray: Ray | str) -> Boundary:
+        """Bracket one ray, such as "noise-above" or "severity-above-slice"."""
+        rays = self.hunter.rays
+        if isinstance(ray, str) and ray not in rays:
+            raise InputError(f"{ray} is not a boundary. {suggestion(ray, rays)}")
+        if not self.bench.profile.sweep_trials:
+            raise InputError(f"The {self.bench.profile.name} profile searches no boundaries. Use default.")
+        self.findings.append(found := locate(self.bench, rays[ray] if isinstance(ray, str) else ray))
+        return found
+
+    def survey(self, what: MatrixGroup | Plane | Placement | Lead) -> list[Finding]:
+        """Measure rows of the matrix, a map, a weak spot, or what fails together with a ray."""
+        found: list[Finding]
+        match what:
+            case MatrixGroup():
+                found = [measure_rows(self.bench, what)]
+            case Plane():
+                found = [measure_map(self.bench, what)]
+            case Placement():
+                found = [*self.hunter.weak_spot(what)]
+            case Lead():
+                found = [*self.hunter.combine(what.name)]
+        self.findings += found
+        return found
+
+    def condition(self, condition: Mapping[str, Any] | None = None, /, **settings: Any) -> Condition:
+        """Settings that a user gave, checked."""
+        settings = {**(condition or {}), **settings}
+        if "damage" in settings and "severity" not in settings:
+            raise InputError(f"damage = {settings['damage']} needs a severity, such as severity=0.2.")
+        checked = self.space.condition(settings)
+        if reason := self.space.fixed_because(checked):
+            raise InputError(f"{self.subject.name} cannot be run with {self.space.setting(checked).text}: {reason}.")
+        return checked
+
+    def _upheld(self, verdict: Verdict) -> Verdict:
+        __tracebackhide__ = True
+        self.findings.append(verdict)
+        if verdict.failed:
+            raise Falsified(failure_text(self.header, verdict, self.folder), verdict)
+        return verdict
+
+
+def load(
+    checkpoint: str | Path = DEFAULT_CHECKPOINT,
+    target: str | Path | None = None,
+    custom: Custom | None = None,
+    *,
+    profile: str = "default",
+    rng: int = 0,
+    device: str = "cpu",
+) -> Harness:
+    """The `nca` object for a checkpoint, outside pytest."""
+    return Harness(load_subject(checkpoint, target, custom), custom, profile, rng, device)

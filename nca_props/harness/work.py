@@ -1,0 +1,61 @@
+"""The pieces of work that make a full report, by test ID. Each is a pytest item, as xdist cannot split one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nca_props.harness.harness import Harness
+from nca_props.records.axis import Ray, slug
+from nca_props.records.finding import Counterexample
+from nca_props.records.plan import Claim, Lead, MatrixGroup, Placement, Plane
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A counterexample from an earlier run, with the claim that it broke."""
+
+    claim: Claim
+    counterexample: Counterexample
+
+
+def claims(nca: Harness, task: str | None, topic: str) -> dict[str, Claim]:
+    ours = task in (None, nca.subject.card["task"])
+    return {claim.name: claim for claim in nca.task.claims() if ours and claim.topic == topic}
+
+
+def saved(nca: Harness) -> dict[str, Saved]:
+    """Only against a claim that is still made: a card that gives one up is not failed by its old counterexample."""
+    return {
+        claim.name: Saved(claim, each.counterexample)
+        for claim in nca.task.claims()
+        for each in nca.saved
+        if each.claim and (each.claim.name, each.claim.region) == (claim.name, claim.region)
+        if each.header.definitions == nca.header.definitions
+    }
+
+
+def matrix(nca: Harness) -> dict[str, MatrixGroup]:
+    return {group.name: group for group in nca.task.matrix()}
+
+
+def rays(nca: Harness) -> dict[str, Ray]:
+    """An ID says what a user might select with -k: the capability, the axis, and the shift in words."""
+    wanted = nca.space.rays if nca.bench.profile.sweep_trials else []
+    return {slug(ray.capability, ray.axis, ray.title): ray for ray in wanted}
+
+
+def leads(nca: Harness) -> dict[str, Lead]:
+    wanted = nca.hunter.partners() if nca.bench.profile.hunt_examples else {}
+    return {name: Lead(name) for name in wanted}
+
+
+def placements(nca: Harness) -> dict[str, Placement]:
+    return {each.name: each for each in nca.task.placements() if nca.bench.profile.hunt_examples}
+
+
+def planes(nca: Harness) -> dict[str, Plane]:
+    return {plane.name: plane for plane in nca.task.planes() if nca.bench.profile.map_trials}
+
+
+def everything(nca: Harness) -> list[Any]:
+    surveys = (matrix(nca), rays(nca), leads(nca), placements(nca), planes(nca))
+    return [*nca.task.claims(), *(work for survey in surveys for work in survey.values())]

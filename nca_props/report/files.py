@@ -1,0 +1,18 @@
+"""The files that are drawn from a report."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nca_props.records.report import Report
+from nca_props.report.tables import Tables, comparison_frame, csv_text
+
+
+def drawn_files(report: Report, folder: Path) -> dict[str, str | bytes]:
+    """By name. `folder` is where they will lie, for the commands that they show."""
+    tables = Tables(report)
+    return {"matrix.csv": csv_text(tables.matrix), "boundaries.csv": csv_text(tables.boundaries)}
+
+
+def comparison_files(reports: Sequence[Report]) -> dict[str, str | bytes]:
+    """Several reports side by side. The last may carry its changes against the first."""
+    return {"comparison.csv": csv_text(comparison_frame(reports))}

@@ -1,0 +1,102 @@
+"""Where reports go, and writing them so that nothing is lost."""
+
+import hashlib
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from nca_props.records.errors import InputError
+from nca_props.records.report import Report, SavedCounterexample
+from nca_props.report.reading import Stored, read_counterexample, read_report, with_source
+from nca_props.report.wording import counterexample_path
+
+PARTIAL = "partial"
+
+
+def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = ()) -> Path:
+    """The folder named after the checkpoint's stem, unless another checkpoint's report is there."""
+    plain = root / (name if name.strip(".") else "checkpoint")
+    tag = hashlib.sha256(os.fsencode(_from(root, source))).hexdigest()[:8]
+    tagged = plain.with_name(f"{plain.name}-{tag}")
+    owners = {_owner(folder) for folder in (plain, plain / PARTIAL) if (folder / "report.json").exists()}
+    return plain if plain not in taken and owners <= {os.path.normpath(source)} else tagged
+
+
+def saved_counterexamples(folder: Path) -> list[SavedCounterexample]:
+    """Those that broke a claim in an earlier run. A file that is not one of ours is left alone."""
+    saved: dict[str, SavedCounterexample] = {}
+    for path in (
+        *sorted(folder.glob("counterexamples/*.json")),
+        *sorted(folder.glob(f"{PARTIAL}/counterexamples/*.json")),
+    ):
+        with suppress(InputError):
+            if (found := read_counterexample(path)).claim:
+                saved.setdefault(found.counterexample.name, found)
+    return list(saved.values())
+
+
+def require_writable(folder: Path) -> None:
+    """So that a run is not lost at its very end."""
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Reports cannot be written to {folder}: {nearest} is not a folder that you can write to.")
+
+
+def write_report(report: Report, folder: Path) -> Path:
+    """Returns the folder written to. A partial or incomplete run leaves a full report alone."""
+    from nca_props.report.files import drawn_files
+
+    whole = not (report.partial or report.missing)
+    folder = folder if whole else folder / PARTIAL
+    earlier: list[Path] = []
+    with suppress(InputError):
+        earlier = [counterexample_path(folder, found) for found in read_report(folder).counterexamples]
+
+    files: dict[Path, str | bytes] = {}
+    claims = {v.name: v.model_copy(update={"counterexample": None}) for v in report.verdicts if v.counterexample}
+    for found in report.counterexamples:
+        bare = found.model_copy(update={"film": None})
+        header = report.header.model_copy(update={"target_picture": None})
+        saved = SavedCounterexample(header=header, counterexample=bare, claim=claims.get(found.name))
+        path = counterexample_path(folder, found)
+        files.setdefault(path, _text(saved, path.parent, indent=1))
+    files |= {folder / name: content for name, content in drawn_files(report, folder).items()}
+    write_files(files | {folder / "report.json": _text(report, folder)})
+    for path in earlier:
+        if whole and path not in files:
+            path.unlink(missing_ok=True)
+    return folder
+
+
+def write_files(files: Mapping[Path, str | bytes]) -> None:
+    """Nothing is replaced until everything is on disk, and then each file is replaced whole, in order."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
+    try:
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be written: {error.strerror}.") from None
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _text(stored: Stored, folder: Path, indent: int | None = None) -> str:
+    """The checkpoint's path is stored from the file's own folder, so that a project can move."""
+    return with_source(stored, _from(folder, stored.header.source)).model_dump_json(indent=indent) + "\n"
+
+
+def _from(folder: Path, source: str) -> str:
+    return Path(os.path.relpath(source, folder.resolve())).as_posix() if Path(source).is_absolute() else source
+
+
+def _owner(folder: Path) -> str | None:
+    try:
+        return read_report(folder).header.source
+    except InputError:
+        return None
