@@ -1,0 +1,47 @@
+"""`nca-props compare` and `nca-props pin`: holding the next training run to this one's results."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nca_props.cli.options import Checkpoint
+
+Stored = Annotated[Path, typer.Argument(help="A report.json, or the folder that holds one.")]
+
+
+def compare(
+    old: Stored,
+    new: Stored,
+    report_dir: Annotated[Path, typer.Option(help="Where to write comparison.html.")] = Path("reports"),
+) -> None:
+    """Show which boundaries moved. Exits with 1 if one lost ground, and 3 if one vanished."""
+    from nca_props.report import terminal
+    from nca_props.report.compare import changes
+    from nca_props.report.files import comparison_files
+    from nca_props.report.reading import read_report
+    from nca_props.report.store import write_files
+    from nca_props.report.wording import shown_path
+
+    before, now = read_report(old), read_report(new)
+    now = now.model_copy(update={"changes": changes(before, now)})
+    write_files({report_dir / name: content for name, content in comparison_files([before, now]).items()})
+    parts = [terminal.comparison([before, now]), terminal.moves(now.changes), terminal.gaps(now)]
+    print(*filter(None, parts), f"Report: {shown_path(report_dir / 'comparison.html')}", sep="\n\n")
+    statuses = {change.status for change in now.changes}
+    sys.exit(1 if "lost" in statuses else 3 if "vanished" in statuses or now.missing or not statuses else 0)
+
+
+def pin(
+    checkpoint: Checkpoint,
+    report: Annotated[Path | None, typer.Option(help="The report to read, if not the checkpoint's latest.")] = None,
+    report_dir: Annotated[Path, typer.Option(help="The folder that holds the reports.")] = Path("reports"),
+) -> None:
+    """Write what a report certified into the checkpoint's card, as claims."""
+    from nca_props.harness.pin import pin_claims
+
+    card, pinned, dropped = pin_claims(checkpoint, report, report_dir)
+    print(f"Pinned {len(pinned)} claims in {card}:", *(f"  {line}" for line in pinned), sep="\n")
+    if dropped:
+        print("No longer claimed, as the report does not support it:", *(f"  {line}" for line in dropped), sep="\n")

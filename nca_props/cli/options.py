@@ -1,0 +1,12 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Checkpoint = Annotated[str, typer.Argument(help="A path, or a bundled name such as snail-regenerate.")]
+Target = Annotated[Path | None, typer.Option(help="The target image, if the card names none.")]
+Module = Annotated[str | None, typer.Option(metavar="PKG.MOD:NAME", help="Your own nn.Module class or step function.")]
+Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Rng = Annotated[int, typer.Option(help="The integer behind all randomness.")]

@@ -1,0 +1,80 @@
+"""The controller loads and infers once. A job is all that a worker then needs, in types that xdist can send."""
+
+import glob
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from nca_props.harness import Harness
+from nca_props.model.custom import Custom
+from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
+from nca_props.plugin import options
+from nca_props.records.errors import InputError
+from nca_props.report.store import folder_for, saved_counterexamples
+from nca_props.tasks.registry import load_subject
+
+NOT_CHECKPOINTS = (".toml", ".png")
+
+
+class Job(NamedTuple):
+    subject: bytes
+    folder: str
+    """Where the controller will write the report. Workers only quote it."""
+    saved: list[str]
+    """Earlier runs' counterexamples, as JSON."""
+
+
+def make_jobs(config: pytest.Config) -> list[Job]:
+    given, custom = options.read(config), custom_code(config)
+    jobs: list[Job] = []
+    with usage_errors():
+        for checkpoint in expand(given.checkpoint or [DEFAULT_CHECKPOINT]):
+            subject = load_subject(checkpoint, given.target, custom)
+            taken = [Path(job.folder) for job in jobs]
+            folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken)
+            saved = [each.model_dump_json() for each in saved_counterexamples(folder)]
+            jobs.append(Job(subject.to_bytes(), str(folder), saved))
+    return jobs
+
+
+def start(job: Job, config: pytest.Config, custom: Custom, device: str) -> Harness:
+    given = options.read(config)
+    with usage_errors():
+        if not re.fullmatch(r"-?\d+", given.rng):
+            raise InputError(f"rng = {given.rng} is not a whole number.")
+        harness = Harness(Subject.from_bytes(job.subject), custom, given.profile, int(given.rng), device)
+    harness.folder = Path(job.folder)
+    return harness
+
+
+def custom_code(config: pytest.Config) -> Custom:
+    custom = config.hook.pytest_nca_custom(config=config) or Custom()
+    return replace(custom, module=module) if (module := options.read(config).module) else custom
+
+
+def expand(patterns: list[str]) -> list[str]:
+    """Globs in natural order, so that step 900 comes before step 1000. Each checkpoint is listed once."""
+    found: dict[Path, str] = {}
+    for pattern in patterns:
+        matches = [pattern]
+        if re.search(r"[*?[]", pattern) and not Path(pattern).exists():
+            matches = [path for path in glob.glob(pattern) if not path.lower().endswith(NOT_CHECKPOINTS)]  # noqa: PTH207
+            if not matches:
+                raise InputError(f"No checkpoint matches {pattern}.")
+        for match in sorted(matches, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)):
+            found.setdefault(Path(match).resolve(), match)
+    return list(found.values())
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    """pytest prints these as one line, without a traceback."""
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from None

@@ -1,0 +1,24 @@
+"""What workers tell the controller. It rides on test reports as JSON, so it survives a worker that later crashes."""
+
+from typing import Literal
+
+from nca_props.records.finding import Finding, Record
+from nca_props.records.report import Header
+
+
+class Plan(Record):
+    """One checkpoint's part in the run."""
+
+    header: Header
+    folder: str
+    tests: list[str]
+    """The selected tests' IDs, in the order that their findings are reported."""
+    partial: bool
+
+
+class Message(Record):
+    plans: list[Plan] = []
+    """Sent once by each worker, before its first test runs."""
+    findings: list[Finding] = []
+    ended: Literal["finished", "assertion"] | None = None
+    """None if the test has yet to run, or crashed."""

@@ -1,0 +1,137 @@
+"""The side of the plugin that runs tests: it plans their items and sends back what they find."""
+
+import re
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from nca_props.harness import Falsified, Harness
+from nca_props.harness.bench import FALSE_ALARMS, LEAST_SHARES
+from nca_props.harness.work import everything
+from nca_props.plugin import options
+from nca_props.plugin.job import Job, custom_code, start
+from nca_props.plugin.machine import device_for, limit_threads
+from nca_props.plugin.messages import Message, Plan
+from nca_props.records.axis import slug
+from nca_props.records.condition import derive_rng
+from nca_props.records.report import SavedCounterexample
+from nca_props.report.store import PARTIAL
+
+LONGEST_NAME = 100
+
+
+class Worker:
+    def __init__(self, config: pytest.Config, jobs: list[Job]) -> None:
+        sent = getattr(config, "workerinput", {})
+        if sent:
+            limit_threads(sent["workercount"])
+        device = device_for(options.read(config).device, int(re.sub(r"\D", "", sent.get("workerid", "")) or 0))
+        custom = custom_code(config)
+        self.harnesses = [start(job, config, custom, device) for job in jobs]
+        for harness, job in zip(self.harnesses, jobs, strict=True):
+            harness.saved = [SavedCounterexample.model_validate_json(text) for text in job.saved]
+        self._slot_name = ""
+        self._plans: list[Plan] = []
+
+    def parametrize(self, metafunc: pytest.Metafunc, slot_name: str) -> None:
+        """IDs number the checkpoints. With their names, `-k persist` would select every test of snail-persist."""
+        self._slot_name = slot_name
+        labels = [f"model{slot + 1}" if len(self.harnesses) > 1 else "" for slot in range(len(self.harnesses))]
+        marker = metafunc.definition.get_closest_marker("nca_each")
+        if marker:
+            argument, select = marker.args
+            planned = [
+                pytest.param(slot, work, id=slug(labels[slot], name))
+                for slot, harness in enumerate(self.harnesses)
+                for name, work in select(harness).items()
+            ]
+            metafunc.parametrize((slot_name, argument), planned or [(0, None)], indirect=[slot_name])
+        elif len(self.harnesses) > 1:
+            metafunc.parametrize(slot_name, range(len(labels)), indirect=True, ids=labels)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
+        # A property with nothing to test for this task is not even a skip.
+        items[:] = [item for item in items if not item.get_closest_marker("nca_each") or _work(item) is not None]
+        yield
+        self._plan(items)
+        # The longest first, so that no worker is left with one at the end.
+        places = [index for index, item in enumerate(items) if _work(item) is not None]
+        ordered = sorted((items[i] for i in places), key=lambda item: (self._slot(item), -_cost(_work(item))))
+        for index, item in zip(places, ordered, strict=True):
+            items[index] = item
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        if harness := self._harness(item):
+            harness.begin(_test_name(item))
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+        report = yield
+        harness = self._harness(item)
+        if harness is None or call.when == "teardown":
+            return report
+        error = call.excinfo.value if call.excinfo else None
+        message = Message(plans=self._plans)
+        self._plans = []
+        if isinstance(error, Falsified):
+            report.longrepr = str(error)
+        if call.when == "call" or report.skipped:
+            own_assertion = isinstance(error, AssertionError | pytest.fail.Exception) and _work(item) is None
+            finished = not report.failed or isinstance(error, Falsified)
+            message = Message(
+                findings=harness.findings, ended="finished" if finished else "assertion" if own_assertion else None
+            )
+        report.nca = message.model_dump_json()
+        return report
+
+    def _plan(self, items: list[pytest.Item]) -> None:
+        ours = [item for item in items if self._harness(item)]
+        # Each checkpoint's own tests, controls and claims all share the run's false alarms.
+        claims = sum(_work(item) is None or item.get_closest_marker("nca_each").args[0] != "work" for item in ours)  # type: ignore[union-attr]
+        for slot, harness in enumerate(self.harnesses):
+            harness.bench.alpha = FALSE_ALARMS / max(LEAST_SHARES, claims + 2 * len(self.harnesses))
+            tests = [item for item in ours if self._slot(item) == slot]
+            selected = {_key(work) for item in tests if (work := _work(item)) is not None}
+            partial = not selected >= set(map(_key, everything(harness)))
+            assert harness.folder
+            if tests:
+                ids = [item.nodeid for item in tests]
+                self._plans.append(Plan(header=harness.header, folder=str(harness.folder), tests=ids, partial=partial))
+            harness.folder /= PARTIAL if partial else ""
+
+    def _slot(self, item: pytest.Item) -> int:
+        return int(_parameters(item).get(self._slot_name, 0))
+
+    def _harness(self, item: pytest.Item) -> Harness | None:
+        return self.harnesses[self._slot(item)] if self._slot_name in getattr(item, "fixturenames", ()) else None
+
+
+def _parameters(item: pytest.Item) -> dict[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _work(item: pytest.Item) -> Any:
+    """What a shipped property's item is about."""
+    marker = item.get_closest_marker("nca_each")
+    return _parameters(item).get(marker.args[0]) if marker else None
+
+
+def _key(work: Any) -> tuple[type, str]:
+    return type(work), getattr(work, "name", "")
+
+
+def _cost(work: Any) -> float:
+    return float(getattr(work, "cost", 0))
+
+
+def _test_name(item: pytest.Item) -> str:
+    """It names a user's claim and derives its rngs, so it depends on neither folders nor the other checkpoints."""
+    written = re.sub(r"\[model\d+\]|model\d+-|-model\d+", "", item.nodeid.rpartition("::")[2])
+    owner = getattr(item, "cls", None)
+    name = slug(item.path.stem, owner.__name__ if owner else "", written)
+    plain = len(name) <= LONGEST_NAME and re.fullmatch(r"\w+(\[\w+\])?", written, re.ASCII)
+    return name if plain else f"{name[:LONGEST_NAME]}-{derive_rng(written):x}"
