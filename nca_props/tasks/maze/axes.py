@@ -1,11 +1,11 @@
 """The axes of the maze task."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from nca_props.records.axis import MOST_LEVELS, Axis, number_axis
+from nca_props.records.axis import MOST_LEVELS, Axis, Ray, number_axis
 from nca_props.records.domain import Choice, Number, Value
 from nca_props.records.errors import InputError
 from nca_props.records.space import Space
@@ -61,24 +61,24 @@ def _axes(card: MazeCard, trained: Mapping[str, tuple[Value, ...]]) -> list[Axis
     )  # fmt: skip
     size_rays = [replace(ray, at=partial(resized, card), cost=4 if ray.side == "above" else 1) for ray in sizes.rays]
     size_rays += [
-        replace(ray, title="larger mazes, steps in proportion", variant="scaled steps", at=partial(resized_with_steps, card), pinned=False, cost=8)
-        for ray in size_rays if ray.side == "above"
-    ]  # fmt: skip
+        _variant(ray, "steps in proportion", partial(resized_with_steps, card))
+        for ray in size_rays
+        if ray.side == "above"
+    ]
     shortest = shortest_drawn(card)
     lengths = number(
         "path_length", "path length", MOVES, shortest, 1, min(shortest + MOST_LEVELS - 1, longest_route(card.size)),
         titles=("shorter paths", "longer paths"), capabilities=("solve", "solve"), cost=2,
     )  # fmt: skip
-    density = number("wall_density", "wall density", DENSITY, card.wall_density, 0, 0.75, titles=("fewer walls", "more walls"))  # fmt: skip
+    density = number(
+        "wall_density", "wall density", DENSITY, card.wall_density, 0, 0.75, titles=("fewer walls", "more walls")
+    )
     steps = number(
         "steps", "steps", STEPS, card.steps, 1, min(16 * card.steps, MOST_STEPS),
         titles=("fewer steps", "more steps"), capabilities=("solve", "persist"),
     )  # fmt: skip
     fire_rate = number("fire_rate", "fire rate", FIRE_RATE, card.fire_rate, 0.25, 1.0, cost=2)
-    paced = [
-        replace(ray, title=f"{ray.title}, equal updates", variant="equal updates", at=partial(equal_updates, card), pinned=False, cost=3)
-        for ray in fire_rate.rays
-    ]  # fmt: skip
+    paced = [_variant(ray, "equal updates", partial(equal_updates, card)) for ray in fire_rate.rays]
     return [
         Axis("size", "size", SIZE, card.size, known, tuple(size_rays)),
         replace(lengths, origin=None),
@@ -91,6 +91,11 @@ def _axes(card: MazeCard, trained: Mapping[str, tuple[Value, ...]]) -> list[Axis
         Axis("symmetry", "symmetry", Choice(tuple(TURNS)), None, labelled=False),
         Axis("demand", "demand", Choice(("shortest", "valid")), "shortest", labelled=False),
     ]
+
+
+def _variant(ray: Ray, variant: str, at: Callable[[float], Mapping[str, Value]]) -> Ray:
+    """The same levels with more steps, which tells slow from broken."""
+    return replace(ray, title=f"{ray.title}, {variant}", variant=variant, at=at, pinned=False, cost=2 * ray.cost)
 
 
 def shortest_drawn(card: MazeCard) -> int:

@@ -20,7 +20,7 @@ SYMMETRIES = {
 
 
 def maze_claims(card: MazeCard, space: Space) -> list[Claim]:
-    claims = [Claim("solve", "shortest path", "solve", "find a shortest path", {}, card.probability)]
+    claims = [Claim("solve", "shortest path", "solve", "find a shortest path", {}, card.probability, built_in=True)]
     for name, table in (card.claims or _default_regions(card)).items():
         region, probability = read_claim(name, table, space, card.probability)
         name = slug(name) or "claim"

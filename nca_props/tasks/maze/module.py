@@ -77,7 +77,7 @@ def _channels(tensors: Tensors, card: MazeCard) -> int:
     if not card.masks:
         return DISTANCE_FIELD_CHANNELS
     try:
-        return len([*convolutions(tensors, card).values()][-1].bias)
+        return len(convolutions(tensors, card)[-1].bias)
     except InputError:
         raise InputError("The size of the module's state is unknown. Give it as `channels` in the card.") from None
 

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nca_props.model.arrays import Tensors
+from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import build_rule
 from nca_props.model.network import find_network
 from nca_props.model.rule import Layer
@@ -53,7 +53,7 @@ def restored(state: Tensor, seen: Tensor) -> Tensor:
 def built_in(tensors: Tensors, card: MazeCard, device: str) -> Automaton:
     to_torch = partial(torch.tensor, dtype=torch.float32, device=device)
     if card.masks:
-        layers = [Layer(to_torch(layer.weight), to_torch(layer.bias)) for layer in convolutions(tensors, card).values()]
+        layers = [Layer(to_torch(layer.weight), to_torch(layer.bias)) for layer in convolutions(tensors, card)]
         return Automaton(partial(convolver, layers, card), len(layers[-1].bias))
     rule = build_rule(find_network(tensors, card.weights), card).convert(to_torch)
 
@@ -87,8 +87,8 @@ def convolver(layers: Sequence[Layer[Tensor]], card: MazeCard, seen: Tensor, raw
     return update
 
 
-def convolutions(tensors: Tensors, card: MazeCard) -> dict[str, Layer[np.ndarray]]:
-    """The checkpoint's convolutions by the name of their weight, once they are known to form a rule."""
+def convolutions(tensors: Tensors, card: MazeCard) -> list[Layer[Floats]]:
+    """The checkpoint's convolutions in its order, once they are known to form a rule."""
     own_code = "Name the rule's arrays with `weights` in the card, or run its own code with --module pkg.mod:Class."
     layers = {}
     for name, weight in tensors.items():
@@ -106,7 +106,7 @@ def convolutions(tensors: Tensors, card: MazeCard) -> dict[str, Layer[np.ndarray
                 f"{name} takes {layer.weight.shape[1]} channels, but with {len(card.inputs)} inputs and a state of "
                 f"{outputs[-1]} it is given {given}. Check the card's convention and inputs. {own_code}"
             )
-    return layers
+    return list(layers.values())
 
 
 def _convolve(state: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nca_props.records.domain import Value
 from nca_props.records.plan import MatrixGroup, Plane
 from nca_props.tasks.maze.axes import equal_updates, resized, resized_with_steps
 from nca_props.tasks.maze.card import GENERATOR, MOST_STEPS, SIZE, MazeCard
@@ -23,6 +24,7 @@ def matrix(card: MazeCard) -> list[MatrixGroup]:
         rates[f"fire rate {rate}"] = {"fire_rate": rate}
         rates[f"fire rate {rate}, equal updates"] = equal_updates(card, rate)
     budgets = (min(max(round(times * card.steps), 1), MOST_STEPS) for times in (0.25, 0.5, 4, 16))
+    shares = (0, 0.2, 0.4, 0.6)
     return [
         MatrixGroup(
             "generator",
@@ -38,10 +40,7 @@ def matrix(card: MazeCard) -> list[MatrixGroup]:
                 if moves <= longest_route(card.size)
             },
         ),
-        MatrixGroup(
-            "wall_density",
-            {f"{share:.0%} random walls": {"generator": "random", "wall_density": share} for share in (0, 0.2, 0.4, 0.6)},
-        ),
+        MatrixGroup("wall_density", {f"{share:.0%} random walls": _random_walls(share) for share in shares}),
         MatrixGroup("steps", {f"{steps:,} steps": {"steps": steps} for steps in budgets}),
         MatrixGroup("fire_rate", rates),
     ]  # fmt: skip
@@ -56,9 +55,13 @@ def planes(card: MazeCard) -> list[Plane]:
         ),
         Plane(
             "length_and_density", "Solve rate by path length and random walls", "path length", "wall density",
-            lengths, (0, 0.15, 0.3, 0.45, 0.6), lambda x, y: {"path_length": x, "generator": "random", "wall_density": y},
+            lengths, (0, 0.15, 0.3, 0.45, 0.6), lambda x, y: {"path_length": x} | _random_walls(y),
         ),
     ]  # fmt: skip
+
+
+def _random_walls(share: float) -> dict[str, Value]:
+    return {"generator": "random", "wall_density": share}
 
 
 def _eighths(most: int) -> tuple[float, ...]:

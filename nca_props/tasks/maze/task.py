@@ -21,6 +21,8 @@ from nca_props.tasks.maze.grid import Maze
 from nca_props.tasks.maze.rules import Automaton
 from nca_props.tasks.maze.trial import Trial, agreement
 
+LONGEST_SPELLED = 72
+"""A description spells out a maze of up to 8x8."""
 OWN_FIRING = "the module draws its own fire masks, and has no fire_rate argument or attribute to set"
 
 
@@ -83,6 +85,7 @@ class MazeTask:
         length, walls = trial.judge.solution.length, trial.maze.wall_count
         path = f"a path of {length} move{'s' * (length != 1)}" if length else "no path"
         parts = [f"{SIZE.show(trial.maze.size)} maze with {walls} wall{'s' * (walls != 1)} and {path}"]
+        parts[0] += f" ({text})" if len(text := trial.maze.text) <= LONGEST_SPELLED else ""
         for key, value in case.condition.items():
             if key not in ("maze", "size", "path_length", "disconnected"):
                 parts.append(f"{self.space.axis(key).title} {self.space.axis(key).domain.show(value)}")

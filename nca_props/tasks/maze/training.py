@@ -1,6 +1,7 @@
 """Training a path-mask rule on a population of mazes, from scratch or from a checkpoint."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from nca_props.tasks.maze.generators import Distribution
 from nca_props.tasks.maze.rules import convolutions, convolver, first_state, planes
 from nca_props.tasks.training import Run, Watcher, train
 
-BATCH = 8
+BATCH = 16
 POPULATION = 8192
 LARGEST_TRAINING_SIDE = 64
 MOST_TRAINING_STEPS = 1024
@@ -39,7 +40,7 @@ def train_new(run: Run, settings: Mapping[str, Any], channels: int, evolving: bo
     _fit(run, card, tensors, evolving, {"channels": channels}, watch)
 
 
-def harden(run: Run, subject: Subject, evolving: bool, watch: Watcher) -> None:
+def train_on(run: Run, subject: Subject, evolving: bool, watch: Watcher) -> None:
     card = MazeCard.of(subject.card, subject.name)
     if not card.masks or card.fire_rate != 1:
         raise InputError(f"{subject.name} is not a synchronous path-mask rule, the only kind of maze model it trains.")
@@ -60,13 +61,13 @@ def _fit(run: Run, card: MazeCard, tensors: Tensors, evolving: bool, origin: dic
 class MazeTrainee:
     def __init__(self, card: MazeCard, tensors: Tensors, mazes: int, rng: int, evolving: bool) -> None:
         self.card, self.evolving = card, evolving
-        self.layers = [
-            Layer(*(torch.tensor(array, dtype=torch.float32, requires_grad=True) for array in (layer.weight, layer.bias)))
-            for layer in convolutions(tensors, card).values()
-        ]  # fmt: skip
+        learned = partial(torch.tensor, dtype=torch.float32, requires_grad=True)
+        self.layers = [Layer(learned(each.weight), learned(each.bias)) for each in convolutions(tensors, card)]
         self.parameters = {
-            f"rule.{index}.{part}": tensor for index, layer in enumerate(self.layers) for part, tensor in vars(layer).items()
-        }  # fmt: skip
+            f"rule.{index}.{part}": tensor
+            for index, layer in enumerate(self.layers)
+            for part, tensor in vars(layer).items()
+        }
         distribution = Distribution(card.generator, card.size, card.wall_density, card.min_distance)
         generator = np.random.default_rng(derive_rng(rng, "population", *(a.tobytes() for a in tensors.values())))
         self.population = Population.of([distribution.draw(generator) for _ in range(mazes)])
