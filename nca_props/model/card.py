@@ -12,6 +12,7 @@ from nca_props.records.domain import Choice, Domain, Number
 from nca_props.records.errors import InputError, suggestion
 
 LARGEST_CARD = 1 << 20
+ORIGINS = ("read", "inferred", "ambiguous", "assumed")
 
 
 def checked(domain: Domain) -> BeforeValidator:
@@ -54,10 +55,21 @@ def read_card(path: Path) -> dict[str, Any]:
         return _folded(tomllib.loads(path.read_text("utf-8-sig")), path)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_marks(path: Path) -> dict[str, str]:
+    """The origin of each field whose comment starts with one, as in `padding = "zeros"  # assumed`."""
+    import tomlkit
+
+    marks = {}
+    for key, item in tomlkit.parse(path.read_text("utf-8-sig")).body if path.is_file() else ():
+        if key and (mark := re.match(rf"#\s*({'|'.join(ORIGINS)})\b", item.trivia.comment.lower())):
+            marks[_key(key.key)] = mark[1]
+    return marks
 
 
 def validate(kind: type[C], fields: Mapping[str, Any], where: object) -> C:
@@ -69,6 +81,8 @@ def validate(kind: type[C], fields: Mapping[str, Any], where: object) -> C:
     key = ".".join(map(str, first["loc"]))
     if first["type"] == "extra_forbidden":
         raise InputError(f"{where}: {key} is not a card key. {suggestion(key, kind.model_fields)}")
+    if first["type"] == "missing":
+        raise InputError(f"{where}: {key} is missing.")
     if key == "format":
         raise InputError(f"{where}: format = {first['input']} is not one this version reads. Upgrade nca-props.")
     cause = first.get("ctx", {}).get("error") or f"is wrong: {first['msg'][0].lower()}{first['msg'][1:]}."
@@ -76,11 +90,15 @@ def validate(kind: type[C], fields: Mapping[str, Any], where: object) -> C:
 
 
 def _folded(table: dict[str, Any], path: Path) -> dict[str, Any]:
-    """Keys mean the same in any letter case, and with dashes for underscores."""
     folded: dict[str, Any] = {}
     for written, value in table.items():
-        key = re.sub(r"[-\s]", "_", written.lower())
+        key = _key(written)
         if key in folded:
             raise InputError(f"{path}: {key} is given twice.")
         folded[key] = _folded(value, path) if isinstance(value, dict) else value
     return folded
+
+
+def _key(written: str) -> str:
+    """Keys mean the same in any letter case, and with dashes for underscores."""
+    return re.sub(r"[-\s]", "_", written.lower())

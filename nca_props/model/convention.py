@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from nca_props.model.arrays import Floats
 from nca_props.model.card import checked, one_of
-from nca_props.model.network import Network
-from nca_props.model.rule import ALPHA, Activation, Alive, Layer, Rule
+from nca_props.model.network import Features, Network
+from nca_props.model.rule import Activation, Alive, Layer, Rule
 from nca_props.records.domain import Number
 from nca_props.records.errors import InputError, suggestion
 
@@ -25,19 +25,27 @@ KERNELS = {
     "laplacian_4": np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]]),
     "laplacian_8": np.array([[1, 1, 1], [1, -8, 1], [1, 1, 1]]),
 }
+STORED = "stored"
+"""Stands for all the 3x3 kernels that the checkpoint holds."""
+FIRST_LAYER = "first_layer"
+"""The checkpoint's 3x3 convolution is the network's first layer, so the activation follows it."""
 
 
 def kernel(text: str) -> Floats:
     """The 3x3 cross-correlation kernel that a name such as -sobel_y/8 stands for."""
     parts = re.fullmatch(r"(-?)(\w+)(?:/([1-9]\d*))?", text.lower().replace(" ", ""))
     if not parts or parts[2] not in KERNELS:
-        raise InputError(f"has the unknown filter {text}. {suggestion(text, KERNELS)}")
-    return (KERNELS[parts[2]] / int(parts[1] + (parts[3] or "1"))).astype(np.float32)
+        raise InputError(f"has the unknown filter {text}. {suggestion(text, [*KERNELS, STORED, FIRST_LAYER])}")
+    return np.asarray(KERNELS[parts[2]] / int(parts[1] + (parts[3] or "1")), np.float32)
 
 
 def _known(filters: tuple[str, ...]) -> tuple[str, ...]:
+    filters = tuple(name.lower().replace(" ", "") for name in filters)
     for name in filters:
-        kernel(name)
+        if name not in (STORED, FIRST_LAYER):
+            kernel(name)
+    if FIRST_LAYER in filters and len(filters) > 1:
+        raise InputError(f"cannot have other filters beside {FIRST_LAYER}.")
     return filters
 
 
@@ -52,6 +60,8 @@ class Convention(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    weights: str = ""
+    """What the names of the rule's arrays start with, for a checkpoint that holds several networks."""
     filters: Annotated[tuple[str, ...], AfterValidator(_known)] = ("identity", "sobel_x/8", "sobel_y/8")
     order: Annotated[Literal["interleaved", "blocks"], one_of("interleaved", "blocks")] = "interleaved"
     activation: Annotated[Activation, one_of(*get_args(Activation))] = "relu"
@@ -61,25 +71,57 @@ class Convention(BaseModel):
     clamp: Annotated[tuple[float, float] | None, AfterValidator(_ascending)] = None
 
 
+def perceived(network: Network, filters: tuple[str, ...]) -> int:
+    """How many inputs these filters give the first layer."""
+    return sum(len(part.bias) for part in _parts(network, filters))
+
+
 def build_rule(network: Network, convention: Convention) -> Rule[Floats]:
-    first, *rest = network.layers
-    channels, count = network.channels, len(convention.filters)
-    if channels <= ALPHA:
-        raise InputError(f"The rule has {channels} channels, so it has no RGBA pattern to grow.")
-    if first.weight.shape[1] != count * channels:
+    channels, names = network.channels, convention.filters
+    if {STORED, FIRST_LAYER} & set(names) and not network.stored:
+        raise InputError(f"filters names kernels in the checkpoint, but it holds none for {channels} channels.")
+    if perceived(network, names) != network.inputs:
         raise InputError(
-            f"The first layer takes {first.weight.shape[1]} inputs, but {count} filters on {channels} channels give "
-            f"{count * channels}. Name the right filters in the card."
+            f"The first layer takes {network.inputs} inputs, but filters = {list(names)} on {channels} channels give "
+            f"{perceived(network, names)}. Name the right filters in the card."
         )
-    weight = first.weight
-    if convention.order == "interleaved":
-        weight = weight.reshape(-1, channels, count).swapaxes(1, 2).reshape(weight.shape)
+    parts, (first, *rest) = _parts(network, names), network.layers
+    bias = np.concatenate([part.bias for part in parts])
+    if FIRST_LAYER in names or any(part.sources is None for part in parts):
+        # A full convolution sees each of the nine neighbours through a filter of its own.
+        filters = np.eye(9, dtype=np.float32).reshape(9, 1, 3, 3).repeat(channels, 1)
+        taps = np.concatenate([_taps(part, channels) for part in parts])
+        folded = Layer(first.weight @ taps, first.bias + first.weight @ bias)
+        layers = (Layer(taps, bias), first, *rest) if FIRST_LAYER in names else (folded, *rest)
+    else:
+        by_channel = np.argsort(np.concatenate([np.asarray(part.sources) for part in parts]), kind="stable")
+        features = by_channel.reshape(channels, -1).T
+        columns = np.arange(len(bias)).reshape(channels, -1).T if convention.order == "interleaved" else features
+        filters, weight = np.concatenate([part.kernels for part in parts])[features], first.weight[:, columns.ravel()]
+        layers = (Layer(np.ascontiguousarray(weight), first.bias + weight @ bias[features.ravel()]), *rest)
     return Rule(
-        np.stack([kernel(name) for name in convention.filters])[:, None].repeat(channels, 1),
-        (Layer(weight, first.bias), *rest),
+        filters,
+        layers,
         convention.activation,
         convention.alive,
         convention.alive_threshold,
         convention.alive_wraps,
         convention.clamp,
     )
+
+
+def _parts(network: Network, filters: tuple[str, ...]) -> list[Features]:
+    channels = network.channels
+
+    def named(name: str) -> Features:
+        return Features(kernel(name)[None].repeat(channels, 0), np.arange(channels), np.zeros(channels, np.float32))
+
+    return [part for name in filters for part in (network.stored if name in (STORED, FIRST_LAYER) else [named(name)])]
+
+
+def _taps(part: Features, channels: int) -> Floats:
+    """[features, 9 * C], by neighbour and then by channel."""
+    kernels = part.kernels
+    if part.sources is not None:
+        kernels = kernels[:, None] * np.eye(channels, dtype=np.float32)[part.sources, :, None, None]
+    return kernels.reshape(len(kernels), channels, 9).swapaxes(1, 2).reshape(len(kernels), -1)

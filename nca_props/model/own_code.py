@@ -19,13 +19,14 @@ from nca_props.records.errors import InputError
 WRAP_IT = "Name a function that takes no arguments and returns the module."
 
 
-def build_module(given: Any, tensors: Tensors, device: str = "cpu") -> Callable[..., Any]:
+def build_module(given: Any, tensors: Tensors, device: str = "cpu", prefix: str = "") -> Callable[..., Any]:
     """What to call for a step, from `Custom.module`.
 
     A class is constructed, an instance is copied, and a function of no arguments is called for one; the result gets
     the checkpoint's weights and is put in eval mode. Any other function is the step itself, and is passed the
-    checkpoint's tensors by name if it has a parameter `weights`.
+    checkpoint's tensors by name if it has a parameter `weights`. Only arrays named with `prefix` are used.
     """
+    tensors = {name: array for name, array in tensors.items() if name.startswith(prefix) or not array.ndim}
     code = _imported(given) if isinstance(given, str) else given
     if not callable(code):
         raise InputError(f"The module {given} is not an nn.Module, its class or a function.")

@@ -16,7 +16,7 @@ FORMATS = "torch (.pt, .pth, .ckpt), safetensors, .npz, Distill's WebGL JSON and
 
 
 def read_tensors(path: Path) -> Tensors:
-    """Nested names are joined with dots. Plain numbers, such as a saved configuration's, are arrays of no dimensions."""
+    """Nested names are joined with dots. Plain numbers, such as saved settings, are arrays of no dimensions."""
     try:
         refuse_oversized(path.stat().st_size)
         tensors = _reader(path)(path)

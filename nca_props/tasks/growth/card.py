@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, get_args
 
+from nca_props.model.calling import Calling
 from nca_props.model.card import Card, checked, one_of
 from nca_props.model.convention import Convention
 from nca_props.model.rule import Padding
@@ -16,16 +17,22 @@ STEPS = Number(1, MOST_STEPS, integer=True, log=True)
 FIRE_RATE = Number(0, 1, noun="a probability")
 STEP_SIZE = Number(0, 100)
 PADDING = Choice(get_args(Padding))
+SEEDS = ("alpha+hidden", "alpha", "ones")
+BACKGROUNDS = ("opaque", "outside", "everywhere")
 
 
 class GrowthCard(Card, Convention):
     task: Annotated[str, one_of("growth")] = "growth"
 
-    seed: Annotated[Literal["alpha+hidden", "alpha", "ones"], one_of("alpha+hidden", "alpha", "ones")] = "alpha+hidden"
+    seed: Annotated[Literal["alpha+hidden", "alpha", "ones"], one_of(*SEEDS)] = "alpha+hidden"
     """The seed's channels that start at 1."""
 
     target: str | None = None
-    """A path from the card's folder."""
+    """A path from the card's folder. Without one, the model is judged against its own pattern."""
+    target_size: Annotated[int | None, checked(Number(1, LARGEST_SIDE, integer=True))] = None
+    """The longer side that the image was scaled to for training."""
+    background: Annotated[str, one_of(*BACKGROUNDS)] = "opaque"
+    """For an image with no transparency, where the colour of its border is empty space."""
     target_offset: Annotated[tuple[int, int], checked(OFFSET)] = (0, 0)
     colour: Annotated[Literal["premultiplied", "straight"], one_of("premultiplied", "straight")] = "premultiplied"
 
@@ -34,6 +41,9 @@ class GrowthCard(Card, Convention):
     fire_rate: Annotated[float, checked(Number(0.001, 1, noun="a probability above zero"))] = 0.5
     step_size: Annotated[float, checked(Number(0.001, 100))] = 1.0
     padding: Annotated[Padding, checked(PADDING)] = "zeros"
+
+    calling: Calling | None = None
+    """How to call the user's module, if it is run as it is. Found by probing it, and never read from a file."""
 
     recovery_steps: Annotated[int, checked(STEPS)] = 256
     wound_gap: Annotated[int, checked(STEPS)] = 64

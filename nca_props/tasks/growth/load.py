@@ -1,38 +1,117 @@
 """From what the user gave to a growth subject, and from that to its task."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from nca_props.engine.choice import engine_for
-from nca_props.model.card import card_path, validate
-from nca_props.model.convention import build_rule
+from nca_props.engine.rollout import Engine
+from nca_props.model.arrays import Floats, Tensors
+from nca_props.model.card import card_path, read_marks, validate
+from nca_props.model.convention import Convention, build_rule
 from nca_props.model.custom import Custom
-from nca_props.model.network import find_network
+from nca_props.model.network import Network, find_network
 from nca_props.model.rule import can_turn
 from nca_props.model.subject import Subject
 from nca_props.records.errors import InputError
 from nca_props.tasks.growth.card import GrowthCard
-from nca_props.tasks.growth.target import default_canvas, premultiplied, read_target
+from nca_props.tasks.growth.inference.infer import INFERRED, Inferred, infer, roomy_canvas
+from nca_props.tasks.growth.inference.wording import caveats, left_over, summary
+from nca_props.tasks.growth.target import as_trained, read_target
 from nca_props.tasks.growth.task import GrowthTask
+
+LARGEST_TRIED = 128
+"""The side of the canvas that candidates grow on if there is no target. With one, it may be twice that."""
+LARGEST_FOR_OWN_CODE = 96
+"""A module pays for every cell of its canvas."""
+UNMARKED = ("format", "task", "training_step", "claims", "target", "calling")
+OF_THE_RULE = (*Convention.model_fields, "fire_rate", "step_size", "padding")
+OF_THE_TARGET = ("target_size", "background", "target_offset", "colour", "canvas")
 
 
 def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custom: Custom) -> Subject:
     """`subject.card` holds what the card states. The result has every field, and the target."""
-    stated = subject.card
-    card = validate(GrowthCard, {"canvas": 64} | stated, card_path(checkpoint))
-    if target_path is None and card.target is None:
-        raise InputError(f"{checkpoint} has no target. Give one with --target.")
-    target = read_target(target_path or checkpoint.parent / str(card.target))
-    target = premultiplied(target) if card.colour == "premultiplied" else target
-    card = validate(GrowthCard, {"canvas": default_canvas(target)} | stated, card_path(checkpoint))
-    fields = card.model_dump(mode="json")
-    origins = {key: "assumed" for key in fields if key not in stated and key not in ("format", "task", "training_step")}
-    return replace(subject, card=fields, target=target, origins=origins)
+    where = card_path(checkpoint)
+    if "calling" in subject.card:
+        raise InputError(f"{where}: calling is not a card key. Your module is probed each time it is given.")
+    card = validate(GrowthCard, {"canvas": LARGEST_TRIED} | subject.card, where)
+    named = None if card.target is None else checkpoint.parent / card.target.replace("\\", "/")
+    image = read_target(path) if (path := target_path or named) else None
+
+    marks = read_marks(where) if subject.card and not subject.bundled else {}
+    # What an earlier inference wrote gives way to better evidence: the module itself, or another target.
+    other_target = target_path and (not named or target_path.resolve() != named.resolve())
+    stale = OF_THE_RULE * (custom.module is not None) + OF_THE_TARGET * bool(other_target)
+    stated = {key: value for key, value in subject.card.items() if not (key in marks and key in stale)}
+    try:
+        found = _worked_out(stated, subject.tensors, image, custom)
+    except InputError as error:
+        raise InputError(f"{checkpoint}: {error}") from None
+
+    fields = validate(GrowthCard, stated | found.fields, where).model_dump(mode="json")
+    origins = {key: "assumed" for key in fields if key not in stated and key not in UNMARKED}
+    origins |= {key: mark for key, mark in marks.items() if key in stated and key in fields} | found.origins
+    notes = [*summary(fields, found.origins, bool(subject.card)), *found.notes]
+    return replace(subject, card=fields, target=found.target, origins=origins, notes=notes)
 
 
 def start(subject: Subject, custom: Custom, device: str) -> GrowthTask:
     card = validate(GrowthCard, subject.card, subject.name)
     assert subject.target is not None
-    rule = build_rule(find_network(subject.tensors), card)
-    fixed = {} if can_turn(rule) else {"angle": "its filters are not gradients that can be turned"}
-    return GrowthTask(card, subject.target, engine_for(rule, device), custom, fixed)
+    if card.calling:
+        engine, fixed = _own_engine(card, subject.tensors, custom, device), card.calling.fixed
+    else:
+        rule = build_rule(find_network(subject.tensors, card.weights), card)
+        engine = engine_for(rule, device)
+        fixed = {} if can_turn(rule) else {"angle": "its filters are not gradients that can be turned"}
+    return GrowthTask(card, subject.target, engine, custom, fixed, not card.calling, caveats(card, subject))
+
+
+def _worked_out(stated: dict[str, Any], tensors: Tensors, image: Floats | None, custom: Custom) -> Inferred:
+    card = GrowthCard.model_validate({"canvas": LARGEST_TRIED} | stated)
+    target = None if image is None else as_trained(image, card)
+    whole = card.canvas if target is None or "canvas" in stated else roomy_canvas(target, card.target_offset)
+    measured = Inferred()
+    if custom.module is not None:
+        from nca_props.tasks.growth.inference.modules import measure
+
+        sizes = [] if target is None else [(target.shape[0], target.shape[1])]
+        measured = measure(_at_most(card, whole, LARGEST_FOR_OWN_CODE, stated), stated, tensors, custom, sizes)
+    elif unpassed := [axis.key for axis in custom.axes if not axis.shock]:
+        raise InputError(f"The axis {unpassed[0]} has no shock, so it is an argument of your module. Give the module.")
+    stated = stated | measured.fields
+    card = GrowthCard.model_validate({"canvas": whole} | stated)
+    network = None if card.calling else find_network(tensors, card.weights)
+
+    if target is not None and (set(INFERRED) - set(OF_THE_RULE * bool(card.calling))) <= set(stated):
+        found = Inferred({"canvas": card.canvas}, target=target)
+    else:
+        card = _at_most(card, whole, 2 * LARGEST_TRIED if network else LARGEST_FOR_OWN_CODE, stated)
+        found = infer(card, stated, tensors, network, image, custom, _engines(card, network, tensors, custom))
+    notes = measured.notes + found.notes + (left_over(network, custom.module is None) if network else [])
+    return Inferred(measured.fields | found.fields, measured.origins | found.origins, notes, found.target)
+
+
+def _at_most(card: GrowthCard, canvas: tuple[int, int], side: int, stated: dict[str, Any]) -> GrowthCard:
+    """A large image is most often one that training scaled down, and candidates grow slowly on its canvas."""
+    return card if "canvas" in stated else card.model_copy(update={"canvas": tuple(min(n, side) for n in canvas)})
+
+
+def _engines(
+    card: GrowthCard, network: Network | None, tensors: Tensors, custom: Custom
+) -> Callable[[GrowthCard], Engine]:
+    if network:
+        return lambda candidate: engine_for(build_rule(network, candidate))
+    engine = _own_engine(card, tensors, custom, "cpu")
+    return lambda _: engine
+
+
+def _own_engine(card: GrowthCard, tensors: Tensors, custom: Custom, device: str) -> Engine:
+    if custom.module is None:
+        raise InputError("It was run through your own module. Name that again with --module pkg.mod:Class.")
+    from nca_props.engine.own_step import OwnStep, own_engine
+    from nca_props.model.own_code import build_module
+
+    assert card.calling
+    return own_engine(OwnStep(build_module(custom.module, tensors, device, card.weights), card.calling, device))

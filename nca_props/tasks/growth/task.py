@@ -38,14 +38,16 @@ class GrowthTask:
         custom: Custom | None = None,
         fixed: Mapping[str, str] | None = None,
         built_in: bool = True,
+        caveats: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        """`fixed` gives, by axis, the reason why this model cannot vary it."""
+        """`fixed` gives, by axis, the reason why this model cannot vary it. Each of `caveats` is noted on the claims
+        that move one of its axes, or on all if it lists none."""
         self.card, self.target, self.engine, self.custom = card, target, engine, custom or Custom()
         self.space = growth_space(card, self.custom, fixed or {})
         self.threshold, self.engine_name, self.batch = card.threshold, engine.name, engine.batch
         self.definitions: dict[str, Any] = card.model_dump(mode="json", include=set(DEFINITIONS))
         self.definitions["score"] = getattr(self.custom.score, "__qualname__", None)
-        self._built_in = built_in
+        self._built_in, self._caveats = built_in, caveats or {}
         self._identity = object()
         self._pattern = lru_cache(8)(lambda degrees: Pattern.of(target, card.target_offset, degrees))
 
@@ -64,7 +66,11 @@ class GrowthTask:
         return Trial(self.card, self.custom, values, world, goal, self.engine.channels, self._identity)
 
     def claims(self) -> list[Claim]:
-        return growth_claims(self.card, self.space, self._pattern(0), self._built_in)
+        def noted(claim: Claim) -> Claim:
+            notes = [text for text, keys in self._caveats.items() if not keys or set(keys) & set(claim.region)]
+            return replace(claim, note="; ".join(filter(None, [claim.note, *notes])))
+
+        return [noted(claim) for claim in growth_claims(self.card, self.space, self._pattern(0), self._built_in)]
 
     def controls(self, condition: Condition) -> list[Control]:
         if set(condition) <= {"steps", "coupled_shift"}:

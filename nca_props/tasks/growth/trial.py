@@ -16,7 +16,6 @@ from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Probe, Rollout, World
 from nca_props.model.arrays import Mask
 from nca_props.model.custom import Custom
-from nca_props.model.rule import ALPHA
 from nca_props.records.domain import Value
 from nca_props.records.outcome import Outcome
 from nca_props.tasks.growth import noise
@@ -24,6 +23,7 @@ from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.goal import Goal
 from nca_props.tasks.growth.memory import GROWN
 from nca_props.tasks.growth.scoring import DETAIL, ERROR, WOUND_ERROR, Criteria, Progress, failure_kind
+from nca_props.tasks.growth.seed import seed_state
 from nca_props.tasks.growth.wounds import geometries, placement, wound
 
 T = TypeVar("T")
@@ -90,23 +90,7 @@ class Trial:
         return progress, criteria
 
     def seed_state(self) -> Patch:
-        if self.custom.seed:
-            cells = np.moveaxis(np.asarray(self.custom.seed(self.channels), np.float32), 0, -1)
-            rows, columns = (np.arange(n) - n // 2 + at for n, at in zip(cells.shape, self.world.seed, strict=False))
-            if self.world.padding == "circular":
-                rows, columns = rows % self.world.canvas[0], columns % self.world.canvas[1]
-            down, across = (
-                (rows >= 0) & (rows < self.world.canvas[0]),
-                (columns >= 0) & (columns < self.world.canvas[1]),
-            )
-            whole = np.zeros((*self.world.canvas, self.channels), np.float32)
-            whole[np.ix_(rows[down], columns[across])] = cells[np.ix_(down, across)]
-            return Patch(whole).trimmed()
-        cell = np.zeros((1, 1, self.channels), np.float32)
-        cell[
-            ..., {"alpha+hidden": slice(ALPHA, None), "alpha": slice(ALPHA, ALPHA + 1), "ones": ...}[self.card.seed]
-        ] = 1
-        return Patch(cell, *self.world.seed)
+        return seed_state(self.card.seed, self.custom, self.world, self.channels)
 
     def advance(self, progress: Progress, criteria: Criteria, steps: int) -> Steps[Progress]:
         end, sigma, score = progress.steps + steps, self.values["step_noise"], self.custom.score

@@ -1,0 +1,1 @@
+"""Working out what a card leaves out, by growing the candidates."""

@@ -1,0 +1,44 @@
+"""How long to grow: the usual number of steps, unless the error curve shows that it does not suit."""
+
+import numpy as np
+
+from nca_props.engine.patch import Patch
+from nca_props.model.arrays import Floats
+from nca_props.tasks.growth.card import GrowthCard
+from nca_props.tasks.growth.goal import Pattern, place
+from nca_props.tasks.growth.inference.growing import STRIDE, Grower
+from nca_props.tasks.growth.scoring import ERROR, Criteria
+
+LENGTHS = (32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768)
+ROOM = 0.75
+"""A few growths must stay within this share of the threshold for nearly all to stay under it."""
+
+
+def fit_steps(card: GrowthCard, target: Floats, grower: Grower, rngs: range, closest: int) -> int:
+    """The nearest length to the card's with room to spare, or else the best. Growth came `closest` at that step."""
+    goal = place(Pattern.of(target, card.target_offset), card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False)
+    criteria, score = Criteria(card, goal), grower.custom.score
+
+    def error(rng: int, step: int) -> float:
+        if not (snapshot := grower.growth(card, rng).at(step)):
+            return np.inf
+        rgba = snapshot.on(card.canvas)
+        if score:
+            return float(score(np.moveaxis(rgba, -1, 0), np.moveaxis(goal.target, -1, 0)))
+        measures = criteria.of_state(Patch(rgba))
+        return float(measures[ERROR] if criteria.met(measures) else max(measures[ERROR], card.threshold))
+
+    def worst(steps: int) -> float:
+        """Over both ends of the steps that are judged, and all rngs but the unluckiest: good models fail sometimes."""
+        start = max((steps - card.hold_steps + 1) // STRIDE, 1) * STRIDE
+        return sorted(max(error(rng, start), error(rng, steps)) for rng in rngs)[-2 if len(rngs) > 4 else -1]
+
+    errors = {}
+    lengths = [steps for steps in LENGTHS if steps <= max(closest + 2 * STRIDE, card.steps)]
+    for steps in sorted(lengths, key=lambda steps: abs(np.log(steps / card.steps))):
+        errors[steps] = worst(steps)
+        # Once the usual length is given up, its replacement should not be a near miss either.
+        if errors[steps] <= card.threshold * (ROOM if steps == card.steps else 0.5):
+            return steps
+    best = min(errors, key=lambda steps: errors[steps])
+    return best if errors[best] < min(card.threshold, 0.8 * errors[card.steps]) else card.steps

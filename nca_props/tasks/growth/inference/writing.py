@@ -1,0 +1,70 @@
+"""The commented card that `nca-props init` writes."""
+
+import os
+from pathlib import Path
+
+import tomlkit
+
+from nca_props.model.convention import Convention
+from nca_props.model.subject import Subject
+
+NEW_CARD = """\
+# How nca-props runs this checkpoint. The first word of each comment says where the value came from:
+#   read       from the checkpoint
+#   inferred   by growing the candidates, or by probing your module
+#   ambiguous  another value grows about as well, so the more common one was kept
+#   assumed    growth cannot tell, so this is the usual value
+# Reports repeat these words. Once you have checked a value against your training code, delete its comment.
+format = 1
+task = "growth"
+"""
+TRAINING = """
+# What training drew, so that reports can say which conditions are held out. An axis left out is unknown.
+[training]
+# steps = [64, 96]
+# damage = "circle"  # or [] if it was never wounded
+# severity = [0, 0.4]
+# noise = 0
+"""
+MEANINGS = {
+    "filters": "cross-correlation kernels, x right and y down",
+    "order": "interleaved (channel by channel) or blocks (filter by filter)",
+    "activation": "between the layers",
+    "alive": "when a cell must be alive: both, after, before, gate or none",
+    "alive_threshold": "on the 3x3 maximum of alpha",
+    "alive_wraps": "whether circular padding wraps the alive mask too",
+    "clamp": "the state's range after each update",
+    "seed": "the channels that start at 1: alpha+hidden, alpha or ones",
+    "target_size": "the longer side that the image is scaled to",
+    "background": "where the border's colour is empty: opaque, outside or everywhere",
+    "target_offset": "rows and columns from the seed to the image's middle",
+    "colour": "premultiplied by alpha, or straight",
+    "canvas": "rows and columns",
+    "steps": "how long a trial grows",
+    "fire_rate": "the share of cells that update in a step",
+    "step_size": "what each change is multiplied by",
+    "padding": "zeros, circular, reflect or replicate",
+}
+
+
+def card_text(subject: Subject, path: Path, target: Path | None) -> str:
+    """A card for `path`. Of one that is there already, only the marked fields change."""
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.is_file() else NEW_CARD)
+    spelled = {key.lower().replace("-", "_"): key for key in document}
+    if target:
+        document[spelled.get("target", "target")] = Path(
+            os.path.relpath(target.resolve(), path.parent.resolve())
+        ).as_posix()
+    for key, meaning in MEANINGS.items():
+        if key not in subject.origins:
+            continue
+        origin, value, name = subject.origins[key], subject.card[key], spelled.get(key, key)
+        # Steps that could not be fitted stay out, so that each run looks again and repeats its doubt.
+        unfitted = key == "steps" and origin == "assumed"
+        if value is None or unfitted or (subject.card["calling"] and key in Convention.model_fields):
+            document.pop(name, None)
+        else:
+            item = tomlkit.item(value)
+            item.trivia.comment_ws, item.trivia.comment = "  ", f"# {origin}: {meaning}"
+            document[name] = item
+    return tomlkit.dumps(document) + ("" if path.is_file() else TRAINING)

@@ -1,0 +1,229 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from authors import BANK, SNAIL, saved, weights
+from PIL import Image
+
+from nca_props import Custom, Falsified, InputError, load, strategies
+from nca_props.records.condition import Case
+from nca_props.tasks.growth.inference import infer
+from nca_props.tasks.growth.inference.growing import Grower
+
+USUAL = {
+    "filters": ["identity", "sobel_x/8", "sobel_y/8"], "order": "interleaved", "alive": "both", "seed": "alpha+hidden",
+    "activation": "relu", "clamp": None, "padding": "zeros", "fire_rate": 0.5, "step_size": 1, "target_size": None,
+    "target_offset": [0, 0], "colour": "premultiplied", "steps": 128,
+}  # fmt: skip
+STATED = 'filters = ["identity", "sobel_x/8", "sobel_y/8"]\norder = "interleaved"\n'
+
+
+@pytest.fixture
+def short_search(monkeypatch, tmp_path):
+    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+
+def departures(nca):
+    return {key: nca.subject.card[key] for key, value in USUAL.items() if nca.subject.card[key] != value}
+
+
+def untrained():
+    return weights() | {"fc2.weight": weights()["fc2.weight"].roll(1, 1)}
+
+
+def test_the_common_convention_is_found_and_what_growth_cannot_tell_is_assumed(tmp_path):
+    nca = load(saved(tmp_path, weights()), SNAIL)
+    assert departures(nca) == {}
+    origins = nca.subject.origins
+    assert (origins["order"], origins["padding"], origins["alive"]) == ("inferred", "assumed", "assumed")
+    assert nca.subject.notes[0].startswith("There is no card")
+    notes = {claim.name: claim.note for claim in nca.task.claims()}
+    assert "padding = zeros in training is assumed" in notes["padding"]
+    assert "alive = both in training is assumed" in notes["slice"]
+    assert not notes["grow"]
+
+
+def test_a_full_card_is_taken_at_its_word(monkeypatch):
+    monkeypatch.setattr(Grower, "growth", None)
+    nca = load("snail-persist")
+    assert not nca.subject.notes
+    assert [claim.name for claim in nca.task.claims() if claim.note] == ["translation"]
+
+
+@pytest.mark.parametrize("arranged", [(0, 1, 2), (0, 2, 1)])
+@pytest.mark.parametrize("signs", [(1, 1), (1, -1), (-1, 1), (-1, -1)])
+def test_signs_and_transposes_are_told_from_the_mirrored_pattern(tmp_path, arranged, signs):
+    nca = load(saved(tmp_path, weights(True, (1, 8 * signs[0], 8 * signs[1]), arranged)), SNAIL)
+    names = ["-" * (sign < 0) + f"sobel_{'.xy'[axis]}" for sign, axis in zip(signs, arranged[1:], strict=True)]
+    assert departures(nca) == {"filters": ["identity", *names], "order": "blocks"}
+    assert nca.run().survived
+
+
+def test_identity_last_and_a_fourth_filter(tmp_path):
+    last = load(saved(tmp_path, weights(arranged=(1, 2, 0))), SNAIL)
+    assert departures(last) == {"filters": ["sobel_x/8", "sobel_y/8", "identity"]}
+    four = weights(blocks=True)
+    four["fc1.weight"] = torch.cat([four["fc1.weight"], torch.zeros(128, 16, 1, 1)], 1)
+    nca = load(saved(tmp_path, four), SNAIL)
+    assert departures(nca) == {"filters": [*USUAL["filters"], "laplacian"], "order": "blocks"}
+    assert nca.subject.origins["filters"] == "ambiguous"
+
+
+def test_stored_filters_and_saved_settings_are_read(tmp_path):
+    odd = BANK.repeat(16, 1, 1)[:, None] * torch.linspace(1, 3, 48).view(48, 1, 1, 1)
+    content = weights() | {"sense.weight": odd}
+    content["fc1.weight"] = content["fc1.weight"] / torch.linspace(1, 3, 48).view(1, 48, 1, 1)
+    nca = load(saved(tmp_path, {"model": content, "config": {"fire_rate": 0.55}}), SNAIL)
+    assert departures(nca) == {"filters": ["stored"], "fire_rate": 0.55}
+    assert nca.subject.origins["filters"] == nca.subject.origins["fire_rate"] == "read"
+
+
+@pytest.mark.parametrize(("corner", "offset"), [((0, 0), [1, 2]), ((3, 1), [-2, 1])])
+def test_the_offset_of_a_padded_target_is_fitted_under_a_mirror(tmp_path, corner, offset):
+    sheet = Image.new("RGBA", (45, 43))
+    sheet.paste(Image.open(SNAIL), corner[::-1])
+    sheet.save(tmp_path / "padded.png")
+    nca = load(saved(tmp_path, weights(scales=(1, -1, 1), arranged=(0, 2, 1))), tmp_path / "padded.png")
+    assert departures(nca) == {"filters": ["identity", "-sobel_y/8", "sobel_x/8"], "target_offset": offset}
+    assert nca.run().survived
+
+
+def test_a_target_larger_than_it_was_trained_at(tmp_path):
+    Image.open(SNAIL).resize((320, 320), Image.Resampling.LANCZOS).save(tmp_path / "large.png")
+    for card in (None, "target_size = 40"):
+        nca = load(saved(tmp_path, weights(), card), tmp_path / "large.png")
+        assert departures(nca) == {"target_size": 40}
+        assert nca.subject.card["canvas"] == [72, 72]
+
+
+@pytest.mark.parametrize("name", ["white.jpg", "white.png"])
+def test_a_target_on_white_is_cut_out(tmp_path, name):
+    Image.alpha_composite(Image.new("RGBA", (40, 40), "white"), Image.open(SNAIL)).convert("RGB").save(
+        tmp_path / name, quality=95
+    )
+    nca = load(saved(tmp_path, weights()), tmp_path / name)
+    assert (departures(nca), nca.subject.card["background"]) == ({}, "outside")
+    assert nca.run().survived
+
+
+def test_steps_follow_the_error_curve(tmp_path):
+    nca = load(saved(tmp_path, weights(), "fire_rate = 0.15"), SNAIL)
+    assert nca.subject.card["steps"] > 128
+    assert nca.measure(trials=16).survived >= 15 > nca.measure(trials=16, steps=128).survived
+
+
+def test_a_stated_key_is_never_overridden(tmp_path, short_search):
+    nca = load(saved(tmp_path, weights(blocks=True), "threshold = 0.05\nsteps = 99"), SNAIL)
+    assert departures(nca) == {"order": "blocks", "steps": 99}
+    assert {"threshold", "steps"}.isdisjoint(nca.subject.origins)
+    mirrored = load(saved(tmp_path, weights(scales=(1, -1, 1)), STATED), SNAIL)
+    assert mirrored.subject.card["filters"] == USUAL["filters"]
+    assert not mirrored.run().survived
+
+
+def test_if_nothing_grows_there_is_a_picture_and_no_verdict(tmp_path, short_search):
+    with pytest.raises(
+        InputError, match=r"(?s)None of the \d+ conventions.*no verdict.*never saved.*--module"
+    ) as error:
+        load(saved(tmp_path, untrained()), SNAIL)
+    assert Image.open(Path(re.search(r"closest.*: (.*\.png)", str(error.value))[1])).size == (640, 320)
+
+
+def test_a_bad_model_that_states_its_convention_fails_growth(tmp_path, short_search):
+    nca = load(saved(tmp_path, untrained(), STATED), SNAIL, profile="quick")
+    assert departures(nca) == {}
+    assert "may be misread" in nca.task.claims()[0].note
+    with pytest.raises(Falsified):
+        nca.check(strategies.conditions(nca))
+
+
+def test_with_no_target_its_own_pattern_is_the_reference(tmp_path):
+    nca = load(saved(tmp_path, weights(blocks=True)))
+    assert departures(nca) == {"order": "blocks"}
+    assert all("its own pattern" in claim.note for claim in nca.task.claims())
+    own, true = (one.task.trial(Case(one.condition(canvas=64), 0)).goal.target for one in (nca, load()))
+    assert ((own - true) ** 2).sum() / (true**2).sum() < 0.03
+    assert nca.run().survived
+    assert not nca.run(steps=24).survived
+
+
+@pytest.mark.parametrize(
+    ("alpha_bias", "gain", "fate"),
+    [(-1, 0, "dies"), (0, 0, "stays a speck"), (0.02, 0, ".*fills the canvas"), (0, 40, "explodes")],
+)
+def test_a_dead_exploding_or_spreading_blob_is_no_reference(tmp_path, short_search, alpha_bias, gain, fate):
+    content = weights() | {"fc2.bias": torch.eye(16)[3] * alpha_bias}
+    content["fc2.weight"] = content["fc2.weight"] * gain
+    with pytest.raises(InputError, match=f"there is no target. It ({fate})"):
+        load(saved(tmp_path, content, STATED))
+
+
+def test_an_own_score_and_seed_take_part_in_inference(tmp_path):
+    def any_turn(state, target):
+        return (
+            min(
+                ((np.roll(np.rot90(state, k, (1, 2)), roll, (1, 2)) - target) ** 2).sum()
+                for k, roll in enumerate([(0, 0), (1, 0), (1, 1), (0, 1)])
+            )
+            / (target**2).sum()
+        )
+
+    def seed(channels):
+        return (np.arange(channels) >= 3).reshape(-1, 1, 1)
+
+    turned = saved(tmp_path, weights(scales=(1, -1, -1)), STATED)
+    nca = load(turned, SNAIL, Custom(score=any_turn, seed=seed))
+    assert departures(nca) == {}
+    assert not nca.task.claims()[0].note
+    assert nca.run().survived
+
+
+WILD = [
+    "chen-lizard", "google-planarian", "lettera-lizard-growing", "lettera-lizard-persist",
+    "lettera-lizard-regenerating", "matthewso-goose", "monash-cat-persist",
+]  # fmt: skip
+
+
+def wild(zoo, name):
+    facts = json.loads((zoo / "wild" / name / "facts.json").read_text())
+    return zoo / "wild" / name / facts["file"], facts
+
+
+@pytest.mark.parametrize("name", WILD)
+def test_published_checkpoints_grow_as_for_their_authors(zoo, name):
+    path, facts = wild(zoo, name)
+    nca = load(path, path.with_name("target.png"))
+    assert nca.subject.card["order"] == facts["convention"]["order"]
+    assert np.median([nca.run(steps=200, rng=rng).error for rng in range(8)]) <= 2 * facts["error_at_step_200"]
+    assert nca.measure(trials=32).survived >= 31
+
+
+@pytest.mark.parametrize("name", ["gorold-lizard", "semvdn-salamander"])
+def test_published_checkpoints_with_no_target(zoo, name):
+    assert load(wild(zoo, name)[0]).measure(trials=16).survived == 16
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("ncalab-incomplete", "likeliest first:\n  - its 3 filters were learned or random and never saved"),
+        ("monash-texture", "likeliest first:\n  - it is a texture model"),
+        ("shyam-goal-lizard", "such as a goal"),
+        ("sethpipho-pickled", "pickled pytorch_neural_ca.model.NeuralCA"),
+    ],
+)
+def test_published_checkpoints_that_weights_alone_do_not_explain(zoo, tmp_path, monkeypatch, name, message):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(InputError, match=message):
+        load(wild(zoo, name)[0])
+
+
+@pytest.mark.parametrize("regime", ["grow", "persist", "regenerate"])
+@pytest.mark.parametrize("figure", ["butterfly", "fish", "lizard", "smiley", "web"])
+def test_the_distill_models_follow_the_default_rule(zoo, figure, regime):
+    nca = load(zoo / "distill" / f"{figure}-{regime}.json", zoo / "distill" / f"{figure}.png")
+    assert departures(nca) == ({"steps": 96} if (figure, regime) == ("web", "grow") else {})
