@@ -37,9 +37,7 @@ def locate(bench: Bench, ray: Ray) -> Boundary:
 
     rng = bench.rng_for("boundary", ray.name)
     found = bracket(conditions, lab, bench.probability, profile.sweep_trials, profile.bracket_attempts, rng)
-    status, judged = _status(found), found.sweep.judged
-    notes = ["The budget ran out."] if status == "undecided" and lab.exhausted else []
-    notes += [f"Clipped from {levels[judged + 1]:g} on."] if judged + 1 < len(levels) else []
+    status = _status(found)
     ends = [level for level in (found.holds, found.fails) if level is not None]
     return _boundary(
         ray,
@@ -51,7 +49,7 @@ def locate(bench: Bench, ray: Ray) -> Boundary:
         dips=[(levels[first], levels[last]) for first, last in found.sweep.dips],
         islands=[(levels[first], levels[last]) for first, last in found.sweep.islands],
         region=_region(bench.task.space, ray, conditions[found.holds]) if found.holds and ray.pinned else None,
-        note=" ".join(notes),
+        note="The budget ran out." if status == "undecided" and lab.exhausted else "",
         counterexample=found.failure and bench.counterexample(f"boundary-{ray.name}", found.failure),
     )
 

@@ -12,7 +12,7 @@ from nca_props.records.condition import Condition
 from nca_props.records.finding import Combination, Hunt, Map, Verdict
 from nca_props.records.plan import Placement, Plane
 from nca_props.search.falsify import Failure, falsify
-from nca_props.search.interaction import ALONE_TRIALS, ALPHA, Line, interactions, safe_level
+from nca_props.search.interaction import ALONE_TRIALS, ALPHA, Line, clearly_below, interactions, safe_level
 from nca_props.search.lab import Lab
 from nca_props.search.sequential import shares
 from nca_props.search.sweep import spread
@@ -85,8 +85,9 @@ class Hunter:
         base, extent = line.conditions[-1], self._extent(line.name, line.last)
         strategy = conditions(bench.task, **{key: [value] for key, value in base.items()}, **placement.region)
         lab = bench.lab("weak spot", placement.name, budget=bench.profile.hunt_budget)
-        examples, rng = bench.profile.hunt_examples, bench.rng_for(name)
-        failure = falsify(strategy, lab, bench.probability, shares(ALPHA), examples, lab.budget / 8, rng, guided=True)
+        # These trials are cheap beside those of a combination, so there are more.
+        examples, rng, bar = 3 * bench.profile.hunt_examples, bench.rng_for(name), clearly_below(bench.probability)
+        failure = falsify(strategy, lab, bar, shares(ALPHA), examples, lab.budget / 8, rng, guided=True)
         lab.sample([base] * ALONE_TRIALS)
         found = [self._combination(name, failure, {f"{extent}, placed at random": base}, lab)] if failure else []
         searched = f"{extent}; {region_text(placement.region, bench.task.space)}"

@@ -25,6 +25,7 @@ from nca_props.report.wording import (
 
 WIDTH = 80
 COLUMNS_AT_ONCE = 4
+NARROW = {"held out": 12, "evidence": 32}
 
 
 def summary(report: Report) -> str:
@@ -36,11 +37,11 @@ def summary(report: Report) -> str:
     parts = [notes(header.notes), claims(report)]
     if report.matrix:
         titles = ["condition", "held out", "loss", "error", "rec.", "survived", "95%", "failure"]
-        parts += [f"Generalization matrix. {scale}\n" + _table(titles, map(_cells, report.matrix), wrapped=2)]
+        parts += [f"Generalization matrix. {scale}\n" + text_table(titles, map(_cells, report.matrix), wrapped=2)]
     if report.boundaries:
         rows = ([b.title, f"{level(b.origin)} to {level(b.limit)}", bracket_text(b)] for b in report.boundaries)
         heading = f"Boundaries of {header.probability:.0%} survival, at 95% confidence"
-        parts += [f"{heading}\n" + _table(["shift", "searched", "result"], rows, wrapped=3)]
+        parts += [f"{heading}\n" + text_table(["shift", "searched", "result"], rows, wrapped=3)]
     for goal, heading in (("interaction", "Shifts that fail together"), ("weak spot", "Weak spots")):
         if found := [each for hunt in report.hunts if hunt.goal == goal for each in hunt.found]:
             parts += ["\n".join([heading, *(_wrapped(combination_text(each), "  ") for each in found)])]
@@ -97,7 +98,7 @@ def claims(report: Report) -> str:
         for v in report.verdicts
     ]
     rows += [["FAILED", test, "its own assertion failed"] for test in report.failed_tests]
-    return _table(["claim", "does it", "evidence"], rows, wrapped=3) if rows else ""
+    return text_table(["claim", "does it", "evidence"], rows, wrapped=3) if rows else ""
 
 
 def gaps(report: Report) -> str:
@@ -115,7 +116,7 @@ def moves(changes: Sequence[Change]) -> str:
         [c.status.upper() if c.status in ("lost", "vanished") else c.status, c.title, change_text(c)] for c in moved
     )
     heading = f"Against the baseline: {len(moved)} of {len(changes)} moved."
-    return heading + ("\n" + _table(["", "shift", "holds to fails"], rows, wrapped=3) if moved else "")
+    return heading + ("\n" + text_table(["", "shift", "holds to fails"], rows, wrapped=3) if moved else "")
 
 
 def comparison(reports: Sequence[Report]) -> str:
@@ -126,7 +127,7 @@ def comparison(reports: Sequence[Report]) -> str:
     for first in range(0, len(labels), COLUMNS_AT_ONCE):
         shown = labels[first : first + COLUMNS_AT_ONCE]
         rows = ([title, *(columns[label].get(title, "missing") for label in shown)] for title in titles)
-        tables.append(_table(["claim, or holds / fails", *shown], rows, wrapped=1 + COLUMNS_AT_ONCE))
+        tables.append(text_table(["claim, or holds / fails", *shown], rows, wrapped=1 + COLUMNS_AT_ONCE))
     return "\n\n".join([*tables, _wrapped(DOCTRINE)])
 
 
@@ -153,9 +154,11 @@ def _cells(row: Row) -> list[str]:
     ]
 
 
-def _table(titles: Sequence[str], rows: Iterable[Sequence[str]], wrapped: int) -> str:
+def text_table(titles: Sequence[str], rows: Iterable[Sequence[str]], wrapped: int) -> str:
     """Only the first `wrapped` columns may take more than one line."""
     columns = [Column(Text(title), overflow="fold", no_wrap=index >= wrapped) for index, title in enumerate(titles)]
+    for column in columns:
+        column.max_width = NARROW.get(str(column.header))
     table = Table(*columns, box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for row in rows:
         table.add_row(*map(Text, row))

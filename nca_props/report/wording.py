@@ -84,7 +84,7 @@ def verdict_text(verdict: Verdict) -> str:
     if verdict.status != "held":
         return verdict.note
     conditions = f"{verdict.conditions} condition{'s' * (verdict.conditions != 1)}"
-    return f"not falsified in {conditions}, {verdict.trials} trials" + (f"; {verdict.note}" if verdict.note else "")
+    return f"not falsified in {conditions}" + (f"; {verdict.note}" if verdict.note else "")
 
 
 def bracket_text(boundary: Boundary) -> str:
@@ -100,6 +100,8 @@ def bracket_text(boundary: Boundary) -> str:
         "swept": _swept_text(boundary),
     }.get(boundary.status, boundary.status)
     dips = "".join(f"; dip from {level(first)} to {level(last)}" for first, last in boundary.dips)
+    clipped = next((point.level for point in boundary.curve if point.tally.clipped), None)
+    text += "" if clipped is None or boundary.status == "swept" else f"; clipped from {level(clipped)}"
     return text + dips + "".join(f"; survives again from {level(a)} to {level(b)}" for a, b in boundary.islands)
 
 

@@ -60,8 +60,7 @@ class _Edge:
         def fails(level: int) -> bool:
             return not lab.exhausted and not lab.again(Case(conditions[level], pinned)).survived
 
-        shrunk = shrink(steps_out(wall), wall, fails, rng)
-        level = shrunk
+        level = shrink(steps_out(wall), wall, fails, rng)
         for round_ in range(SCOUT_ROUNDS):
             list(lab.stream(conditions[level], trials))
             survival, _ = self._fit()
@@ -93,8 +92,9 @@ class _Edge:
         for attempt in range(attempts):
             _, left = self._fit()
             open_ = np.arange(0 if best is None else best + 1, last + 1)
-            # The last chance is taken with more care.
-            loss = (1 - self.probability) * (0.05 if best is None and attempt == attempts - 1 else 0.2)
+            # Until a level is certified, the last chances are taken with more care.
+            daring = 0.3 if best is not None else {1: 0.05, 2: 0.2}.get(attempts - attempt, 0.3)
+            loss = (1 - self.probability) * daring
             promising = open_[left[open_] >= 1 - loss]
             if not len(open_) or (best is not None and not self._worth(promising[-1:], best, last + 1)):
                 break

@@ -4,9 +4,10 @@ from functools import lru_cache
 from itertools import product
 
 import numpy as np
+from scipy.special import ndtr
 
-WIDTHS = {0.05: 3.0, 0.25: 1.0, 0.5: 1.0, 1.0: 1.0, 2.0: 1.0, 4.0: 1.0, 8.0: 0.5}
-"""Prior weights of a logistic edge's width, in levels."""
+WIDTHS = {0.1: 3.0, 0.5: 1.0, 1.0: 1.0, 2.0: 1.0, 4.0: 1.0, 7.0: 1.0, 12.0: 0.5}
+"""Prior weights of an edge's width: the sigma, in levels, of the normal curve that survival falls along."""
 PLATEAUS = {0.999: 6.0, 0.97: 1.0, 0.93: 1.0}
 FLOORS = {0.002: 3.0, 0.5: 1.0}
 
@@ -27,7 +28,7 @@ def _curves(count: int) -> tuple[np.ndarray, ...]:
     levels = np.arange(count)
     priors, survivals, lefts = [], [], []
     for width, plateau, floor in product(WIDTHS, PLATEAUS, FLOORS):
-        survival = floor + (plateau - floor) * (1 - np.tanh((levels - edges) / (2 * width))) / 2
+        survival = floor + (plateau - floor) * ndtr((edges - levels) / width)
         priors.append(np.full(len(edges), np.log(WIDTHS[width] * PLATEAUS[plateau] * FLOORS[floor])))
         survivals.append(survival)
         lefts.append(survival / plateau)

@@ -19,6 +19,7 @@ SCOUT_TRIALS = 8
 CORNER_TRIALS = 2
 ALONE_TRIALS = 16
 ALPHA = 0.01
+MOST_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Interaction:
         return len(self.parts), prod(level / line.last for line, level in self.parts)
 
 
+def clearly_below(probability: float) -> float:
+    """What a hunt must refute. Parts that each hold can fail this often together by chance alone."""
+    return probability**MOST_PARTS
+
+
 def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
     """A quick guess at how far a ray holds, kept a little inside its edge."""
 
@@ -62,7 +68,7 @@ def interactions(
     lead: Line, partners: Sequence[Line], lab: Lab, probability: float, examples: int, rng: int
 ) -> list[Interaction]:
     """Try the lead with each partner at their far corner, then search what is left for failures of up to four axes."""
-    alphas = shares(ALPHA)
+    alphas, bar = shares(ALPHA), clearly_below(probability)
     parts_of: dict[Condition, list[tuple[Line, int]]] = {}
 
     def together(*parts: tuple[Line, int]) -> Condition:
@@ -78,25 +84,27 @@ def interactions(
 
         if lab.exhausted or all(outcome.holds for outcome in lab.sample([at(corner)] * CORNER_TRIALS)):
             return None
-        first = confirm(lab, at(corner), probability, next(alphas))
+        first = confirm(lab, at(corner), bar, next(alphas))
         if not first:
             return None
         trail: list[Condition] = []
         fails = _recording(trail, lambda condition: not lab.exhausted and fails_again(lab, first, condition))
         shrink(st.tuples(steps_out(lead.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
-        return settle(lab, first, trail, probability, alphas, minimal=not lab.exhausted)
+        return settle(lab, first, trail, bar, alphas, minimal=not lab.exhausted)
 
     failures = {partner.name: shrunk_from_corner(partner) for partner in partners}
     rest = [partner for partner in partners if not failures[partner.name]]
     found = [failure for failure in failures.values() if failure]
     if rest:
         others = st.sampled_from(rest).flatmap(lambda line: st.tuples(st.just(line), steps_out(line.last, 1)))
-        draws = st.tuples(steps_out(lead.last), st.lists(others, min_size=1, max_size=3, unique_by=lambda p: p[0].axis))
+        draws = st.tuples(steps_out(lead.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis))
         conditions = draws.map(lambda draw: together((lead, draw[0]), *draw[1]))
         budget = lab.budget - lab.spent
-        found += filter(None, [falsify(conditions, lab, probability, alphas, examples, budget, rng, guided=True)])
+        found += filter(None, [falsify(conditions, lab, bar, alphas, examples, budget, rng, guided=True)])
     candidates = [Interaction(failure, parts_of[failure.condition]) for failure in found]
-    real = [each for each in candidates if len(each.parts) > 1 and _each_holds(each, lab, probability)]
+    # What fails without the lead belongs to another hunt.
+    led = [each for each in candidates if len(each.parts) > 1 and each.parts[0][0] is lead]
+    real = [each for each in led if _each_holds(each, lab, probability)]
     return sorted(real, key=lambda each: each.size)
 
 

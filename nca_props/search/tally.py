@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import betaincinv
 
 from nca_props.records.finding import Tally
 from nca_props.records.outcome import Outcome
@@ -48,8 +49,6 @@ def tally(outcomes: Sequence[Outcome]) -> Tally:
 
 def interval(survived: int, trials: int) -> tuple[float, float]:
     """The exact (Clopper-Pearson) 95% interval."""
-    from scipy.special import betaincinv
-
     low = betaincinv(survived, trials - survived + 1, 0.025) if survived else 0.0
     high = betaincinv(survived + 1, trials - survived, 0.975) if survived < trials else 1.0
     return float(low), float(high)

@@ -36,10 +36,10 @@ def read_claim(name: str, table: Mapping[str, Any], space: Space, probability: f
 
 
 def region_text(region: Mapping[str, Any], space: Space) -> str:
-    """As in "noise 0 to 0.05, padding zeros or circular"."""
+    """As in "noise 0 to 0.05; padding zeros, circular"."""
     parts = []
     for key, given in region.items():
         axis = space.axis(key)
         shown = dict.fromkeys(map(axis.domain.show, axis.extent(given)))
-        parts.append(f"{axis.title} {(' to ' if axis.ordered else ' or ').join(shown)}")
-    return ", ".join(parts)
+        parts.append(f"{axis.title} {(' to ' if axis.ordered else ', ').join(shown)}")
+    return "; ".join(parts)

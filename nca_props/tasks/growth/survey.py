@@ -34,13 +34,13 @@ def matrix(card: GrowthCard, pattern: Pattern, shapes: list[str]) -> list[Matrix
         MatrixGroup("fire_rate", rates),
         MatrixGroup(
             "steps",
-            {f"no-shock control, {control:,} steps": {"steps": control}}
-            | {f"long rollout, {steps:,} steps": {"steps": steps} for steps in (1000, 2000)},
+            {"no-shock control": {"steps": control}}
+            | {f"long rollout, {steps:,}": {"steps": steps} for steps in (1000, 2000)},
         ),
         MatrixGroup(
             "damage",
             {
-                f"{size} {shape} wound, {severity:.0%}": {"damage": shape, "severity": severity}
+                f"{size} {shape}, {severity:.0%}": {"damage": shape, "severity": severity}
                 for shape in shapes
                 for size, severity in (("small", 0.1), ("large", 0.5))
             },
@@ -48,7 +48,7 @@ def matrix(card: GrowthCard, pattern: Pattern, shapes: list[str]) -> list[Matrix
         MatrixGroup("noise", {f"noise {sigma}": {"noise": sigma} for sigma in (0.02, 0.05, 0.1, 0.2)}),
         MatrixGroup(
             "padding",
-            {f"{name} padding, at the wall": {"padding": name, "seed_offset": (0, -wall)} for name in PADDING.options},
+            {f"{name} padding at wall": {"padding": name, "seed_offset": (0, -wall)} for name in PADDING.options},
         ),
     ]
 
