@@ -40,8 +40,9 @@ def _together(trials: list[Trial], automaton: Automaton, card: MazeCard, device:
         outputs = state[:, card.output_channel].cpu().numpy().copy()
         answers = outputs > card.mark_threshold if card.masks else outputs
         changed = [True] * len(trials) if last is None else (answers != last).any((1, 2))
-        for trial, *news in zip(trials, answers, changed, np.isfinite(outputs).all((1, 2)), strict=True):
-            trial.see(*news)
+        finite = np.isfinite(outputs).all((1, 2))
+        for index, trial in enumerate(trials):
+            trial.see(answers[index], changed[index], finite[index])
         last, going = answers, [index for index, trial in enumerate(trials) if not trial.done]
         if len(going) < len(trials):
             trials, seen, state, last = [trials[index] for index in going], seen[going], state[going], answers[going]

@@ -41,7 +41,7 @@ class Population:
         return [Maze(walls, first_cell(start), first_cell(goal)) for walls, start, goal, _ in self.cells[chosen]]
 
     def paths(self, chosen: Ints) -> Mask:
-        return self.cells[chosen, -1]
+        return np.asarray(self.cells[chosen, -1])
 
 
 Measure = Callable[[Population, Ints], Floats]

@@ -101,9 +101,9 @@ def neighbours(cell: Cell) -> tuple[Cell, ...]:
 
 
 def first_cell(marked: Mask) -> Cell:
-    return divmod(int(marked.argmax()), marked.shape[1])
+    return divmod(int(marked.argmax()), len(marked[0]))
 
 
 def any_cell(marked: Mask, generator: np.random.Generator) -> Cell:
     cells = np.flatnonzero(marked)
-    return divmod(int(cells[generator.integers(len(cells))]), marked.shape[1])
+    return divmod(int(cells[generator.integers(len(cells))]), len(marked[0]))

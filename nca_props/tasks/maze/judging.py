@@ -81,4 +81,4 @@ def descend(field: Floats, maze: Maze) -> Mask:
 
 def _beside(marked: Mask) -> NDArray[Any]:
     """How many marked neighbours each cell has."""
-    return np.sum([np.roll(marked, by, axis) for by in (-1, 1) for axis in (0, 1)], 0)
+    return np.asarray(sum(np.roll(marked, by, axis) for by in (-1, 1) for axis in (0, 1)))

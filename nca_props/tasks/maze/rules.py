@@ -66,7 +66,8 @@ def built_in(tensors: Tensors, card: MazeCard, device: str) -> Automaton:
 
 def convolver(layers: Sequence[Layer[Tensor]], card: MazeCard, seen: Tensor, raw: bool = False) -> Update:
     """A path mask's rule: convolutions of the maze and the state replace the state. `raw` omits the last activation."""
-    (first, *rest), shown, activate = layers, len(card.inputs), getattr(F, card.activation)
+    (first, *rest), shown = layers, len(card.inputs)
+    activate: Update = getattr(F, card.activation)
     if card.inputs_first:
         on_maze, on_state = first.weight[:, :shown], first.weight[:, shown:]
     else:
@@ -92,13 +93,14 @@ def convolutions(tensors: Tensors, card: MazeCard) -> list[Layer[Floats]]:
     own_code = "Name the rule's arrays with `weights` in the card, or run its own code with --module pkg.mod:Class."
     layers = {}
     for name, weight in tensors.items():
-        if name.startswith(card.weights) and weight.ndim == 4:
+        if name.startswith(card.weights) and name.endswith("weight") and weight.ndim:
             bias = tensors.get(name.removesuffix("weight") + "bias", np.zeros(len(weight), np.float32))
-            if bias.shape != weight.shape[:1] or not weight.size or not all(side % 2 for side in weight.shape[2:]):
+            centred = weight.ndim == 4 and weight.size and all(side % 2 for side in weight.shape[2:])
+            if not centred or bias.shape != weight.shape[:1]:
                 raise InputError(f"{name} {list(weight.shape)} is not a convolution with a centre cell. {own_code}")
             layers[name] = Layer(weight, bias)
     if not layers:
-        raise InputError(f"It holds no convolution, which a path-mask rule is made of. {own_code}")
+        raise InputError(f"It holds no convolution named *weight, which a path-mask rule is made of. {own_code}")
     outputs = [len(layer.bias) for layer in layers.values()]
     for (name, layer), given in zip(layers.items(), [outputs[-1] + len(card.inputs), *outputs], strict=False):
         if layer.weight.shape[1] != given:

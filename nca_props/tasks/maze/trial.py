@@ -36,7 +36,8 @@ class Trial:
         self._shape, self._turn = maze.walls.shape, TURNS[symmetry or "swap"]
         self._draws = np.random.default_rng(derive_rng(rng, "fire"))
         moves = self.judge.solution.length or sum(maze.size)
-        self._limit = min(max(2 * steps, math.ceil(STEPS_A_MOVE * (moves + 1) / fire_rate)), steps + MOST_OVERTIME)
+        ample = max(2 * steps, math.ceil(STEPS_A_MOVE * (moves + 1) / fire_rate))
+        self._limit = min(ample, steps + MOST_OVERTIME) + SETTLED
         self._seen, self._right_since, self._was_settled = 0, 0, False
         self._failure: str | None = None
 
