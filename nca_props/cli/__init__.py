@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from nca_props.cli import check, gate, init, maze, train, trials
+from nca_props.cli import check, draw, gate, init, maze, train, trials
 from nca_props.records.errors import InputError
 
 BAD_INPUT = 2
@@ -23,6 +23,7 @@ app.command()(init.init)
 app.command()(trials.replay)
 app.command()(gate.compare)
 app.command()(gate.pin)
+app.command()(draw.draw)
 app.command()(train.train)
 app.command()(train.harden)
 app.command("train maze")(maze.train)

@@ -10,6 +10,7 @@ import pandas as pd
 from nca_props.records.finding import Tally
 from nca_props.records.report import Report
 from nca_props.report.compare import side_by_side
+from nca_props.report.figures import Figure, figures_of
 from nca_props.report.reading import read_report
 from nca_props.report.wording import row_failure
 
@@ -78,6 +79,10 @@ class Tables:
         )
         columns = ["name", "description", "settings", "held_out", "rng", "failure", "error", "trials", "survived"]
         return _frame(rows, columns)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        return figures_of(self.report)
 
 
 def load_report(path: str | Path) -> Tables:

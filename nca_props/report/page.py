@@ -1,0 +1,100 @@
+"""index.html and comparison.html: single files with no script, which ask the network for nothing."""
+
+import base64
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nca_props.records.errors import InputError
+from nca_props.records.report import Report
+from nca_props.report.compare import require_comparable, side_by_side
+from nca_props.report.figures import comparison_figures
+from nca_props.report.figures.curves import curves
+from nca_props.report.figures.envelope import envelope
+from nca_props.report.figures.film import filmstrip
+from nca_props.report.figures.maps import survival_map
+from nca_props.report.lines import lines_of
+from nca_props.report.overview import capabilities
+from nca_props.report.templating import LIGHT, templates
+from nca_props.report.wording import bracket_text
+
+MOST_BYTES = 4_800_000
+
+_PICTURE = re.compile(r"data:image/(?:png|webp);base64,[A-Za-z0-9+/=]+")
+_LEFT_OUT = "data:image/svg+xml;base64," + base64.b64encode(
+    b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 80 80" font-family="sans-serif" font-size="10" '
+    b'text-anchor="middle"><text x="40" y="36">too large: see</text><text x="40" y="50">report.json</text></svg>'
+).decode("ascii")
+
+
+def report_page(report: Report, folder: Path) -> str:
+    header = report.header
+    page = _render(
+        "index.html",
+        report=report,
+        header=header,
+        folder=folder,
+        card=dict(_flattened(header.card)),
+        envelope=envelope(report),
+        curves=[(line, curves(line, header)) for line in lines_of(report.boundaries)],
+        maps=[(plane, survival_map(plane, header)) for plane in sorted(report.maps, key=lambda m: not m.spatial)],
+        filmstrip=filmstrip,
+    )
+    return _within_limit(page, report)
+
+
+def comparison_page(reports: Sequence[Report]) -> str:
+    labelled = side_by_side(reports)
+    return _render(
+        "comparison.html",
+        reports=labelled,
+        figures=comparison_figures(reports),
+        mismatches=list(_mismatches(reports)),
+        capabilities=_rows(labelled, lambda r: ((each.title, each.status) for each in capabilities(r))),
+        claims=_rows(labelled, lambda r: ((v.statement + " (saved case)" * v.replayed, v.status) for v in r.verdicts)),
+        boundaries=_rows(labelled, lambda r: ((ray.title, bracket_text(ray)) for ray in r.boundaries)),
+    )
+
+
+def _render(template: str, **values: Any) -> str:
+    return templates.get_template(template).render(variables={name: f"var(--{name})" for name in LIGHT}, **values)
+
+
+def _within_limit(page: str, report: Report) -> str:
+    """The largest pictures give way, and those of failed claims last."""
+    films = [v.counterexample.film for v in report.verdicts if v.counterexample and v.counterexample.film]
+    dear = {film.animation for film in films} | {still.picture for film in films for still in film.stills}
+    excess, left_out = len(page.encode()) - MOST_BYTES, set()
+    for picture in sorted(_PICTURE.findall(page), key=lambda picture: (picture in dear, -len(picture))):
+        if excess > 0 and len(picture) > len(_LEFT_OUT):
+            left_out.add(picture)
+            excess -= len(picture) - len(_LEFT_OUT)
+    return _PICTURE.sub(lambda match: _LEFT_OUT if match[0] in left_out else match[0], page)
+
+
+def _rows(
+    reports: Mapping[str, Report], cells: Callable[[Report], Iterable[tuple[str, str]]]
+) -> dict[str, dict[str, str]]:
+    """By row title, then by checkpoint."""
+    rows: dict[str, dict[str, str]] = {}
+    for label, report in reports.items():
+        for title, cell in cells(report):
+            rows.setdefault(title, {})[label] = cell
+    return rows
+
+
+def _mismatches(reports: Sequence[Report]) -> Iterator[str]:
+    for other in reports[1:]:
+        try:
+            require_comparable(reports[0].header, other.header)
+        except InputError as error:
+            yield str(error)
+
+
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
