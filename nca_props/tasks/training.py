@@ -112,7 +112,7 @@ def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher 
         idle, done = 0 if norms else idle + 1, update + 1
         if not math.isfinite(loss + norms):
             raise _failure(run, f"Training diverged at update {done:,}: the state or its gradient is not finite.")
-        if idle >= min(PATIENCE, run.updates):
+        if idle >= PATIENCE or (idle and done == run.updates):
             raise _failure(run, f"The pattern died at update {done - idle + 1:,}, which leaves nothing to learn from.")
         optimizer.param_groups[0]["lr"] = run.rate(update)
         optimizer.step()

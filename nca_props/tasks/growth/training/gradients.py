@@ -23,6 +23,9 @@ from nca_props.model.step import step
 from nca_props.tasks.growth.training.derivative import Adjoint
 from nca_props.tasks.growth.training.tape import Tape, record, rewind
 
+TINY = 1e-12
+"""Keeps a root's slope finite at a loss of zero."""
+
 
 @dataclass(frozen=True, eq=False)
 class Scored:
@@ -31,13 +34,13 @@ class Scored:
     """The mean of (RGBA - target)^2 over the canvas at the last step. Not finite if the rollout blew up."""
 
 
-def backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Scored]:
-    """Run the rollouts, and add the gradient of their mean loss to the `grad` of the rule's layers."""
+def backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: float = 1.0) -> list[Scored]:
+    """Run the rollouts, and add the gradient of the mean of loss^power to the `grad` of the rule's layers."""
     sparse = rule.filters.device.type == "cpu" and rule.activation in ACTIVATIONS
-    return (sparse_backward if sparse else plain_backward)(rule, rollouts)
+    return (sparse_backward if sparse else plain_backward)(rule, rollouts, power)
 
 
-def plain_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Scored]:
+def plain_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: float = 1.0) -> list[Scored]:
     def stacked(arrays: list[Any]) -> Tensor:
         return torch.as_tensor(np.stack(arrays), device=rule.filters.device).movedim(-1, 1)
 
@@ -50,7 +53,7 @@ def plain_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Scor
             fires = stacked([rollout.world.fires(rollout.start + i)[..., None] for rollout in batch])
             states = step(rule, states, fires, padding, step_size)
         losses = (states[:, :4] - stacked([rollout.probe.goal[..., :4] for rollout in batch])).square().mean((1, 2, 3))
-        (losses.sum() / len(rollouts)).backward()
+        ((losses + TINY).pow(power).sum() / len(rollouts)).backward()
         for rollout, cells, loss in zip(
             batch, states.detach().movedim(1, -1).cpu().numpy(), losses.tolist(), strict=True
         ):
@@ -58,7 +61,7 @@ def plain_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Scor
     return [scored[rollout] for rollout in rollouts]
 
 
-def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Scored]:
+def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: float = 1.0) -> list[Scored]:
     arrays = rule.convert(lambda tensor: tensor.detach().numpy())
     engine, network = SparseEngine(arrays), pack(arrays)
     transposed = panels([np.pad(matrix[1:].T, ((1, 0), (0, 0))) for matrix in reversed(matrices(arrays))])
@@ -76,7 +79,7 @@ def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout]) -> list[Sco
         cells, by_cell = (g.cells.reshape(world.canvas[0] + 1, -1, grid.depth)[:-1, :-1] for g in (grid, slopes))
         miss = cells[..., :4] - rollout.probe.goal[..., :4]
         scored = Scored(Patch(cells[..., : rule.channels]).trimmed(), float(np.square(miss, dtype=float).mean()))
-        by_cell[..., :4] = miss * (2 / miss.size / len(rollouts))
+        by_cell[..., :4] = miss * (power * (scored.loss + TINY) ** (power - 1) * 2 / miss.size / len(rollouts))
         _rewind(network, law.step_size, grid, slopes, work, tape, adjoint)
         return scored, adjoint.gradient
 

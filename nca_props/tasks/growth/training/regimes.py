@@ -1,23 +1,20 @@
 """Training from scratch, under the three regimes of Growing Neural Cellular Automata."""
 
 import math
-import os
 from pathlib import Path
 
-from nca_props.engine.choice import engine_for
+from nca_props.engine.choice import engine_for, require_device
 from nca_props.model.arrays import Floats
 from nca_props.model.card import validate
-from nca_props.model.convention import Convention
 from nca_props.model.rule import ALPHA
 from nca_props.model.subject import digest
-from nca_props.records.domain import Choice
-from nca_props.records.errors import InputError
+from nca_props.records.errors import InputError, suggestion
 from nca_props.tasks.growth.card import CANVAS, GrowthCard
 from nca_props.tasks.growth.goal import Pattern
-from nca_props.tasks.growth.target import default_canvas, premultiplied, read_target
+from nca_props.tasks.growth.target import as_trained, default_canvas, read_target
 from nca_props.tasks.growth.task import GrowthTask
 from nca_props.tasks.growth.training.pool import Regime
-from nca_props.tasks.growth.training.trainee import GrowthTrainee
+from nca_props.tasks.growth.training.trainee import GrowthTrainee, copy_target, target_name
 from nca_props.tasks.growth.training.weights import untrained
 from nca_props.tasks.training import Run, Watcher, train
 
@@ -26,29 +23,31 @@ REACH = 20
 """Cells from the seed that the recipe's 128 steps are meant for. A larger target gets more in proportion."""
 
 
-def train_growth(target_path: Path, regime_name: str, run: Run, device: str, watch: Watcher) -> None:
-    try:
-        regime = REGIMES[Choice(tuple(REGIMES)).parse(regime_name)]
-    except InputError as error:
-        raise InputError(f"--regime {regime_name} {error}") from None
-    target = premultiplied(read_target(target_path))
-    if not (target[..., ALPHA] > Convention().alive_threshold).any():
-        raise InputError(f"{target_path} is transparent, so there is nothing to grow.")
-    card = new_card(target, regime, Path(os.path.relpath(target_path.resolve(), run.out.resolve().parent)).as_posix())
+def train_growth(path: Path, regime_name: str, size: int | None, run: Run, device: str, watch: Watcher) -> None:
+    """`size` scales the target's longer side."""
+    regime = REGIMES.get(regime_name.lower())
+    if regime is None:
+        raise InputError(f"--regime {regime_name} is not known. {suggestion(regime_name, REGIMES)}")
+    require_device(device)
+    run.refuse_overwriting()
+    card = validate(GrowthCard, {"target": target_name(path, run), "target_size": size, "canvas": 1}, "--size")
+    target = as_trained(read_target(path), card)
+    if target[..., ALPHA].max() <= card.alive_threshold:
+        raise InputError(f"{path} has no alpha above {card.alive_threshold}, so none of its cells would be alive.")
     rule = untrained(run.rng)
-    trainee = GrowthTrainee(GrowthTask(card, target, engine_for(rule, device)), rule, regime, device)
-    train(
-        trainee, run, {"regime": repr(regime), "target": digest(repr(target.shape).encode() + target.tobytes())}, watch
+    trainee = GrowthTrainee(
+        GrowthTask(_fitted(card, target, regime), target, engine_for(rule, device)), rule, regime, device
     )
+    copy_target(path, run)
+    train(trainee, run, {"regime": repr(regime), "size": size, "target": digest(path.read_bytes())}, watch)
 
 
-def new_card(target: Floats, regime: Regime, target_name: str) -> GrowthCard:
-    """It states every field, so that nothing is left to be inferred."""
-    steps = math.ceil(128 * max(1, *(abs(end) / REACH for end in Pattern.of(target).reach)))
-    fields = {"target": target_name, "canvas": default_canvas(target), "steps": steps}
-    card = validate(GrowthCard, fields, target_name)
+def _fitted(card: GrowthCard, target: Floats, regime: Regime) -> GrowthCard:
+    """With the room and the time that the target needs, and what the regime draws. `steps` is known only afterwards."""
+    steps = math.ceil(card.steps * max(1, *(abs(end) / REACH for end in Pattern.of(target).reach)))
+    canvas = default_canvas(target)
     training = {
-        "canvas": CANVAS.show(card.canvas),
+        "canvas": CANVAS.show(canvas),
         "seed_offset": 0,
         "fire_rate": card.fire_rate,
         "damage": list(regime.damage),
@@ -61,4 +60,4 @@ def new_card(target: Floats, regime: Regime, target_name: str) -> GrowthCard:
         "angle": 0,
         "padding": card.padding,
     }
-    return validate(GrowthCard, card.model_dump() | {"training": training}, target_name)
+    return card.model_copy(update={"canvas": canvas, "steps": steps, "training": training})

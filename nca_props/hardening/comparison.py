@@ -1,0 +1,49 @@
+"""A model before and after hardening, on rngs that the search and the training never saw."""
+
+from collections.abc import Collection, Iterator
+
+from nca_props.harness import Falsified, Harness
+from nca_props.records.finding import Verdict
+from nca_props.records.plan import Claim
+from nca_props.report.compare import change
+from nca_props.report.terminal import text_table
+from nca_props.report.wording import bracket_text
+from nca_props.strategies import conditions
+from nca_props.tasks.growth.training.tuning import topic
+
+
+def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator[str]:
+    """Sections of text, each as soon as it has been measured. `trained` holds axes and geometries."""
+    rows = []
+    for claim in old.task.claims():
+        before, after = _verdict(old, claim), _verdict(new, claim)
+        moved = "same" if before.failed == after.failed else "LOST" if after.failed else "gained"
+        rows.append([moved, claim.statement, before.status, after.status])
+    yield _section("Claims", rows)
+    if not old.bench.profile.sweep_trials:
+        return
+    for title, inside in (("Boundaries it trained on", True), ("Boundaries held out from hardening", False)):
+        rows = []
+        for ray in (ray for ray in old.space.rays if (topic(ray) in trained) == inside):
+            was, now = old.boundary(ray.name), new.boundary(ray.name)
+            status = change(was, now).status
+            moved = "untested" if "swept" in (was.status, now.status) and status == "same" else status
+            rows.append(
+                [moved.upper() if moved in ("lost", "vanished") else moved, ray.title, *map(bracket_text, (was, now))]
+            )
+        yield _section(title, rows)
+
+
+def _verdict(nca: Harness, claim: Claim) -> Verdict:
+    nca.begin(claim.name)
+    try:
+        return nca.check(conditions(nca, **claim.region), claim)
+    except Falsified as falsified:
+        return falsified.verdict
+
+
+def _section(title: str, rows: list[list[str]]) -> str:
+    gained, lost = (sum(row[0] in words for row in rows) for words in (("gained",), ("LOST", "VANISHED")))
+    return f"{title}: {gained} gained, {lost} lost, of {len(rows)}\n" + text_table(
+        ["", "", "before", "after"], rows, wrapped=4
+    )

@@ -1,0 +1,38 @@
+from nca_props.hardening.comparison import comparison
+from nca_props.harness import load
+from nca_props.records.finding import Boundary
+
+
+def with_edges(name, edges):
+    """A model whose only claim is persistence, and whose brackets are given."""
+    nca = load(name)
+    persist = [claim for claim in nca.task.claims() if claim.name == "persist"]
+    nca.task.claims = lambda: persist
+
+    def boundary(name):
+        (ray,) = (ray for ray in nca.space.rays if ray.name == name)
+        holds, fails = edges.get(name, ray.levels[:2])
+        shared = {key: getattr(ray, key) for key in ("name", "axis", "side", "variant", "title", "capability")}
+        return Boundary(
+            **shared, origin=ray.levels[0], limit=ray.levels[-1], status="bracketed", holds_at=holds, fails_at=fails
+        )
+
+    nca.boundary = boundary
+    return nca
+
+
+def test_losses_show_like_gains_and_held_out_axes_stand_apart():
+    wide, narrow = (0.5, 0.6), (0.1, 0.2)
+    old = with_edges(
+        "snail-regenerate", {"noise-above": (0.05, 0.1), "severity-above-rim": wide, "severity-above-slice": wide}
+    )
+    new = with_edges(
+        "snail-grow", {"noise-above": (0.2, 0.3), "severity-above-rim": narrow, "severity-above-slice": narrow}
+    )
+    claims, trained, held_out = (" ".join(text.split()) for text in comparison(old, new, {"noise", "rim"}))
+    assert claims.startswith("Claims: 0 gained, 1 lost, of 1 before after LOST persist")
+    assert trained.startswith("Boundaries it trained on: 1 gained, 1 lost, of 2")
+    assert "gained higher noise holds at 0.05, fails at" in trained
+    assert "LOST larger wounds: rim" in trained
+    assert "0 gained, 1 lost" in held_out
+    assert "LOST larger wounds: slice" in held_out
