@@ -46,10 +46,14 @@ class Line:
 
     @property
     def result(self) -> str:
-        held = [ray.holds_at for ray in self.rays if ray.holds_at is not None]
-        if len(held) == 2:
-            return f"holds from {level(held[0])} to {level(held[1])}"
-        return " / ".join(dict.fromkeys(map(_result, self.rays))) or "not tested"
+        held = [ray for ray in self.rays if ray.holds_at is not None]
+        statuses = [ray.status.replace("swept", "swept only") for ray in self.rays if ray.holds_at is None]
+        if not held:
+            return " / ".join(dict.fromkeys(statuses)) or "not tested"
+        ends = [end for ray in held for end in (ray.origin, ray.holds_at) if end is not None]
+        low, high = level(min(ends)), level(max(ends))
+        holds = f"holds at {low}" if low == high else f"holds from {low} to {high}"
+        return holds + "".join(f", else {status}" for status in statuses)
 
 
 def lines_of(boundaries: Iterable[Boundary]) -> list[Line]:
@@ -88,9 +92,3 @@ def stretches(ray: Boundary) -> list[Stretch]:
     steps = pairwise(sorted(tried | {ray.origin, ray.limit}, key=distance))
     runs = [(known, list(run)) for known, run in groupby(steps, lambda step: kind(*step))]
     return [Stretch(known, run[0][0], run[-1][1]) for known, run in runs]
-
-
-def _result(ray: Boundary) -> str:
-    if ray.holds_at is not None:
-        return f"holds only at {level(ray.origin)}" if ray.holds_at == ray.origin else f"holds to {level(ray.holds_at)}"
-    return "swept only" if ray.status == "swept" else ray.status

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from nca_props.records.finding import Boundary, Row, Verdict
+from nca_props.records.finding import Boundary, Counterexample, Row, Verdict
 from nca_props.records.report import Report
-from nca_props.report.wording import bracket_text, level, number
+from nca_props.report.wording import bracket_text, level, number, verdict_text
 
 NEAREST = 4
 OWN_CLAIMS = "meet your own claims"
@@ -16,6 +16,7 @@ Standing = Literal["held", "failed", "blocked", "partly tested", "not applicable
 
 SIGNS = {
     "held": "✓", "gained": "✓", "failed": "✕", "lost": "✕", "blocked": "⊘", "partly tested": "◐", "vanished": "?",
+    "same": "=", "new": "+",
 }  # fmt: skip
 """So that colour is never the only signal."""
 
@@ -24,6 +25,7 @@ class Capability(NamedTuple):
     title: str
     status: Standing
     sentence: str
+    claims: Sequence[Verdict]
 
 
 def capabilities(report: Report) -> list[Capability]:
@@ -32,7 +34,7 @@ def capabilities(report: Report) -> list[Capability]:
     if own := [verdict for verdict in report.verdicts if verdict.capability not in titles]:
         claims[OWN_CLAIMS] = own
     whole = not (report.partial or report.missing)
-    return [Capability(title, *_standing(verdicts, whole)) for title, verdicts in claims.items()]
+    return [Capability(title, *_standing(verdicts, whole), verdicts) for title, verdicts in claims.items()]
 
 
 def headline(report: Report) -> str:
@@ -40,8 +42,14 @@ def headline(report: Report) -> str:
     total = counts.total()
     outcomes = ", ".join(f"{counts[s]} {s}" for s in ("failed", "blocked", "held", "not applicable") if counts[s])
     sentences = [f"{counted(total, 'claim')} tested: {outcomes}." if total else "No claim was tested."]
+    if total > 1 and counts["held"] == total:
+        sentences = [f"{total} claims tested: all held."]
     if saved := sum(verdict.failed for verdict in report.verdicts if verdict.replayed):
-        sentences.append(f"{counted(saved, 'saved counterexample')} still not survived.")
+        sentences.append(f"It still fails {counted(saved, 'saved counterexample')}.")
+    if report.failed_tests:
+        sentences.append(f"{counted(len(report.failed_tests), 'test')} of your own failed.")
+    if report.missing:
+        sentences.append("The run is incomplete.")
     if lost := sum(change.status == "lost" for change in report.changes):
         sentences.append(f"Lost ground against the baseline in {counted(lost, 'place')}.")
     return " ".join(sentences)
@@ -52,13 +60,13 @@ def cautions(report: Report) -> list[tuple[str, str]]:
     found = []
     if report.missing:
         tests = counted(len(report.missing), "selected test")
-        found.append(("Incomplete", f"{tests} crashed or did not run: {_some(report.missing, ', ')}."))
+        found.append(("Incomplete", f"{tests} crashed or did not run: {_some(report.missing)}."))
     if report.partial:
         found.append(("Partial run", "Only some properties were selected. What is not shown here was not tested."))
     if report.failed_tests:
-        found.append(("Failed tests", f"An assertion of their own failed in: {_some(report.failed_tests, ', ')}."))
+        found.append(("Failed tests", f"An assertion of their own failed in: {_some(report.failed_tests)}."))
     found += [
-        ("The training condition fails", verdict.note or "Shifts away from it cannot be judged.")
+        ("Start here", verdict.note or "It fails its training condition, so no shift can be judged.")
         for verdict in report.verdicts
         if verdict.status == "failed" and verdict.region == {} and not verdict.replayed
     ][:1]
@@ -71,6 +79,15 @@ def nearest(report: Report) -> list[Boundary]:
     first: dict[tuple[str, str], Boundary] = {}
     for _, ray in sorted(failing, key=lambda pair: pair[0]):
         first.setdefault((ray.axis, ray.side), ray)
+    return list(first.values())[:NEAREST]
+
+
+def interactions(report: Report) -> list[Counterexample]:
+    """Failures of shifts that each hold alone: the simplest first, and one for each set of axes."""
+    found = [each.counterexample for hunt in report.hunts if hunt.goal == "interaction" for each in hunt.found]
+    first: dict[frozenset[str], Counterexample] = {}
+    for each in sorted(found, key=lambda each: len(each.setting.settings)):
+        first.setdefault(frozenset(each.setting.settings), each)
     return list(first.values())[:NEAREST]
 
 
@@ -114,27 +131,23 @@ def counted(count: int, noun: str) -> str:
 
 
 def _standing(verdicts: Sequence[Verdict], whole: bool) -> tuple[Standing, str]:
-    failed, blocked = ([v for v in verdicts if v.status == status] for status in ("failed", "blocked"))
-    if failed:
-        statements = _some(list(dict.fromkeys(verdict.statement for verdict in failed)), "; nor ")
-        also = f" {counted(len(blocked), 'claim')} blocked." if blocked else ""
-        return "failed", f"Does not {statements}.{also}"
-    if blocked:
-        return "blocked", blocked[0].note or f"Was not shown to {blocked[0].statement}."
+    if failed := next((verdict for verdict in verdicts if verdict.status == "failed"), None):
+        return "failed", f"It does not {failed.statement}: {verdict_text(failed)}."
+    if blocked := next((verdict for verdict in verdicts if verdict.status == "blocked"), None):
+        return "blocked", f"It was not shown to {blocked.statement}. {blocked.note}"
     # Neither one saved case nor a side check that every model gets is evidence of a whole capability.
     claims = [verdict for verdict in verdicts if not verdict.replayed and not (verdict.built_in and verdict.region)]
-    held = [verdict for verdict in claims if verdict.status == "held"]
-    if not held:
-        return ("not applicable", claims[0].note) if claims else ("not tested", "No claim about this was run.")
+    if not any(verdict.status == "held" for verdict in claims):
+        return ("not applicable", claims[0].note) if claims else ("not tested", "No claim that covers this was run.")
+    held = [verdict for verdict in verdicts if verdict.status == "held" and not verdict.replayed]
     trials = counted(sum(verdict.trials for verdict in held), "trial")
-    sentence = f"Not falsified in {trials}: {_some([verdict.statement for verdict in held], '; ')}."
-    if skipped := len(claims) - len(held):
-        sentence += f" {counted(skipped, 'claim')} not applicable."
-    return ("held", sentence) if whole else ("partly tested", f"{sentence} Other claims may not have run.")
+    subject = f"The claim to {held[0].statement} was" if len(held) == 1 else f"{len(held)} claims were"
+    sentence = f"{subject} not falsified in {trials}."
+    return ("held", sentence) if whole else ("partly tested", f"{sentence} Others may not have run.")
 
 
-def _some(words: Sequence[str], separator: str, most: int = 3) -> str:
-    return separator.join(words[:most]) + (f" (and {len(words) - most} more)" if len(words) > most else "")
+def _some(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _share(ray: Boundary, value: float) -> float:

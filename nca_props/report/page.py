@@ -1,7 +1,6 @@
 """index.html and comparison.html: single files with no script, which ask the network for nothing."""
 
 import base64
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,15 +12,15 @@ from nca_props.report.figures import comparison_figures
 from nca_props.report.figures.curves import curves
 from nca_props.report.figures.envelope import envelope
 from nca_props.report.figures.film import filmstrip
-from nca_props.report.figures.maps import survival_map
+from nca_props.report.figures.maps import distinct_maps, survival_map
 from nca_props.report.lines import lines_of
 from nca_props.report.overview import capabilities
+from nca_props.report.pictures import PICTURE
 from nca_props.report.templating import LIGHT, templates
 from nca_props.report.wording import bracket_text
 
 MOST_BYTES = 4_800_000
 
-_PICTURE = re.compile(r"data:image/(?:png|webp);base64,[A-Za-z0-9+/=]+")
 _LEFT_OUT = "data:image/svg+xml;base64," + base64.b64encode(
     b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 80 80" font-family="sans-serif" font-size="10" '
     b'text-anchor="middle"><text x="40" y="36">too large: see</text><text x="40" y="50">report.json</text></svg>'
@@ -38,7 +37,7 @@ def report_page(report: Report, folder: Path) -> str:
         card=dict(_flattened(header.card)),
         envelope=envelope(report),
         curves=[(line, curves(line, header)) for line in lines_of(report.boundaries)],
-        maps=[(plane, survival_map(plane, header)) for plane in sorted(report.maps, key=lambda m: not m.spatial)],
+        maps=[(plane, survival_map(plane, header)) for plane in distinct_maps(report)],
         filmstrip=filmstrip,
     )
     return _within_limit(page, report)
@@ -66,11 +65,11 @@ def _within_limit(page: str, report: Report) -> str:
     films = [v.counterexample.film for v in report.verdicts if v.counterexample and v.counterexample.film]
     dear = {film.animation for film in films} | {still.picture for film in films for still in film.stills}
     excess, left_out = len(page.encode()) - MOST_BYTES, set()
-    for picture in sorted(_PICTURE.findall(page), key=lambda picture: (picture in dear, -len(picture))):
+    for picture in sorted(PICTURE.findall(page), key=lambda picture: (picture in dear, -len(picture))):
         if excess > 0 and len(picture) > len(_LEFT_OUT):
             left_out.add(picture)
             excess -= len(picture) - len(_LEFT_OUT)
-    return _PICTURE.sub(lambda match: _LEFT_OUT if match[0] in left_out else match[0], page)
+    return PICTURE.sub(lambda match: _LEFT_OUT if match[0] in left_out else match[0], page)
 
 
 def _rows(

@@ -8,7 +8,7 @@ from nca_props.report.figures.curves import curves
 from nca_props.report.figures.envelope import envelope, envelopes
 from nca_props.report.figures.figure import Figure
 from nca_props.report.figures.film import filmstrip
-from nca_props.report.figures.maps import survival_map
+from nca_props.report.figures.maps import distinct_maps, survival_map
 from nca_props.report.figures.progress import progress
 from nca_props.report.lines import lines_of
 
@@ -22,7 +22,7 @@ def figures_of(report: Report) -> dict[str, Figure]:
         [
             envelope(report),
             *(curves(line, header) for line in lines_of(report.boundaries)),
-            *(survival_map(each, header) for each in report.maps),
+            *(survival_map(each, header) for each in distinct_maps(report)),
             *(filmstrip(found, header) for found in report.counterexamples),
         ]
     )
@@ -33,7 +33,7 @@ def comparison_figures(reports: Sequence[Report]) -> dict[str, Figure]:
 
 
 def _named(figures: Iterable[Figure]) -> dict[str, Figure]:
-    """Two searches can end at the same map, and then its name comes twice."""
+    """Two maps of the same pair of shifts can share a name, and the later gets a number."""
     named: dict[str, Figure] = {}
     for figure in figures:
         if figure.panels:

@@ -1,6 +1,6 @@
 """The whole envelope: a number line for each axis, with what is known along it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from nca_props.records.finding import Boundary
@@ -18,7 +18,19 @@ BAR_TOP, BAR = 19, 12
 STUB = 14
 """Room past the end of a search, to show that the axis goes on."""
 
-KEY = ("holds", "undecided", "fails", "sampled", "dot", "cross", "clipped", "unsearched", "origin", "trained")
+KEY = (
+    "holds",
+    "undecided",
+    "fails",
+    "clipped",
+    "unsearched",
+    "sampled",
+    "dot",
+    "cross",
+    "origin",
+    "trained",
+    "unknown",
+)
 
 
 def envelope(report: Report) -> Figure:
@@ -27,25 +39,28 @@ def envelope(report: Report) -> Figure:
         panels.append(Panel(WIDTH, STRIP, _label(line.rays)))
         _Strip(panels[-1], 0, span_of(line)).draw(line.title, line, "strong")
     scope = " (a partial run)" if report.partial or report.missing else ""
-    return Figure("envelope", f"Where {report.header.name} works{scope}", panels, 2, key(*KEY), _caption([report]))
+    return _figure("envelope", f"Where {report.header.name} works{scope}", panels, 2, [report])
 
 
 def envelopes(reports: Mapping[str, Report]) -> Figure:
-    """For each axis, every checkpoint's line on one scale."""
+    """For each axis, every checkpoint's line on one scale. The axes on which they differ most come first."""
     rays = {label: {ray.name: ray for ray in report.boundaries} for label, report in reports.items()}
     every = {name: ray for own in rays.values() for name, ray in own.items()}
-    panels = []
+    ranked = []
     for shared in lines_of(every.values()):
         names = [ray.name for ray in shared.rays]
         lines = {label: Line(tuple(own[name] for name in names if name in own)) for label, own in rays.items()}
         span = span_of(Line(tuple(ray for line in lines.values() for ray in line.rays)))
         results = "; ".join(f"{label} {line.result}" for label, line in lines.items())
-        panels.append(Panel(WIDTH, HEADING + STRIP * len(lines) + 14, f"{shared.title}: {results}"))
-        panels[-1].text(0, 12, shared.title, "strong", room=WIDTH)
-        panels[-1].path("grid", [(0, 18), (WIDTH, 18)])
+        panel = Panel(WIDTH, HEADING + STRIP * len(lines) + 8, f"{shared.title}: {results}")
+        panel.text(0, 12, shared.title, "strong", room=WIDTH)
+        panel.path("grid", [(0, 18), (WIDTH, 18)])
         for index, (label, line) in enumerate(lines.items()):
-            _Strip(panels[-1], HEADING + index * STRIP, span).draw(label, line, "")
-    return Figure("envelopes", "Envelopes side by side", panels, 3, key(*KEY), _caption(list(reports.values())))
+            _Strip(panel, HEADING + index * STRIP, span).draw(label, line, "")
+        held = [_held_share(line, span) for line in lines.values()]
+        ranked.append((min(held) - max(held), panel))
+    panels = [panel for _, panel in sorted(ranked, key=lambda pair: pair[0])]
+    return _figure("envelopes", "Envelopes side by side", panels, 3, reports.values())
 
 
 def span_of(line: Line) -> Span:
@@ -97,8 +112,8 @@ class _Strip:
         top = self.top + BAR_TOP + BAR + 2
         if ray.trained is None:
             self.panel.text(self.x(ray.origin) + 6, top + 8, "?", "unknown")
-        else:
-            self.panel.box(self.x(ray.trained[0]), self.x(ray.trained[1]), top + 4, 3, "trained")
+        elif ray.trained[1] >= self.span.low and ray.trained[0] <= self.span.high:
+            self.panel.box(self.x(ray.trained[0]), self.x(ray.trained[1]), top + 4, 3, "trained", least=3)
         origin_mark(self.panel, self.x(ray.origin), top)
 
     def _levels(self, rays: Sequence[Boundary]) -> None:
@@ -120,16 +135,19 @@ class _Strip:
                     break
 
 
+def _held_share(line: Line, span: Span) -> float:
+    return sum(abs(span.share(ray.holds_at) - span.share(ray.origin)) for ray in line.rays if ray.holds_at is not None)
+
+
 def _label(rays: Sequence[Boundary]) -> str:
     return " ".join(f"{ray.title}: {boundary_sentence(ray)}." for ray in rays)
 
 
-def _caption(reports: Sequence[Report]) -> str:
-    shares = " or ".join(dict.fromkeys(f"{report.header.probability:.4g}" for report in reports))
-    unknown = any(ray.trained is None for report in reports for ray in report.boundaries)
-    return (
-        f"One shift at a time. The level where blue ends survives with probability at least {shares}, and the level "
-        "where red begins does not, at 95% confidence together; the other levels of both stretches were only sampled. "
-        + "A ? marks an unknown training range. " * unknown
-        + SHORT_DOCTRINE
+def _figure(name: str, title: str, panels: list[Panel], columns: int, reports: Iterable[Report]) -> Figure:
+    shares = " or ".join(dict.fromkeys(f"{100 * report.header.probability:.4g}%" for report in reports))
+    caption = (
+        f"One shift at a time. Survival is at least {shares} where a solid bar ends (bold) and below that where the "
+        "cross-hatching begins (italic), at 95% confidence for each such pair. Other levels were only sampled."
     )
+    used = [look for look in KEY if any(look in panel.looks for panel in panels)]
+    return Figure(name, title, panels, columns, key(*used), caption, SHORT_DOCTRINE)

@@ -9,10 +9,11 @@ from pathlib import Path
 from nca_props.records.errors import InputError
 from nca_props.records.report import DOCTRINE
 from nca_props.report.figures.panel import LETTER, Panel, well_formed
+from nca_props.report.pictures import PICTURE, as_large_png
 from nca_props.report.store import write_files
 from nca_props.report.templating import templates
 
-MARGIN, GUTTER, LEADING = 16, 24, 15
+MARGIN, GUTTER, GAP, LEADING = 16, 24, 6, 16
 PNG_ZOOM = 3
 
 _first, *_, _last = DOCTRINE.split(". ")
@@ -28,33 +29,22 @@ class Figure:
     key: Sequence[Panel] = field(default=(), repr=False)
     """The entries of its legend."""
     caption: str = ""
+    doctrine: str = ""
+    """It goes wherever a map of what holds goes."""
 
     def svg(self) -> str:
         """A file of its own, dark on white, whose text stays text."""
         rows = math.ceil(len(self.panels) / self.columns)
-        placed, x, bottom = [], float(MARGIN), 0.0
-        for first in range(0, len(self.panels), rows):
-            column, y = self.panels[first : first + rows], 44.0
-            for panel in column:
-                placed.append((x, y, panel))
-                y += panel.height
-            x, bottom = x + max(panel.width for panel in column) + GUTTER, max(bottom, y)
-        right = x - GUTTER
-
-        x, y = MARGIN, bottom + 8
-        for entry in self.key:
-            x, y = (MARGIN, y + entry.height) if x + entry.width > right else (x, y)
-            placed.append((x, y, entry))
-            x, bottom = x + entry.width, y + entry.height
-
-        words = Panel(right, 0, self.title)
-        words.text(MARGIN, 28, self.title, "title", room=(right - MARGIN) / 1.2)
-        caption = textwrap.wrap(self.caption, int((right - MARGIN) / (0.9 * LETTER)))
-        for index, line in enumerate(caption, 1):
-            words.text(MARGIN, bottom + 4 + index * LEADING, line, "minor")
-        size = {"width": round(right + MARGIN), "height": round(bottom + len(caption) * LEADING + MARGIN)}
-        file = templates.get_template("figure.svg").render(title=self.title, placed=[*placed, (0, 0, words)], **size)
-        return well_formed(file)
+        columns = [self.panels[first : first + rows] for first in range(0, len(self.panels), rows)]
+        widths = [max(panel.width for panel in column) + GUTTER for column in columns]
+        sheet = _Sheet(sum(widths) - GUTTER)
+        sheet.write(self.title, "title", 1.25)
+        sheet.stack(columns, widths)
+        sheet.flow(self.key)
+        sheet.write(f"{self.caption} {self.doctrine}", "minor", 0.9)
+        size = {"width": round(sheet.width + 2 * MARGIN), "height": round(sheet.bottom + MARGIN)}
+        file = templates.get_template("figure.svg").render(title=self.title, placed=sheet.placed, **size)
+        return well_formed(PICTURE.sub(lambda match: as_large_png(match[0]), file))
 
     def png(self) -> bytes:
         # It brings its own font, so text is drawn even in a container that has none.
@@ -72,3 +62,35 @@ class Figure:
     def _repr_svg_(self) -> str:
         """A notebook shows the figure."""
         return self.svg()
+
+
+@dataclass
+class _Sheet:
+    """A saved figure's layout, filled from the top down."""
+
+    width: float
+    bottom: float = MARGIN - GAP
+    placed: list[tuple[float, float, Panel]] = field(default_factory=list)
+
+    def write(self, text: str, look: str, size: float) -> None:
+        lines = textwrap.wrap(text, int(self.width / (size * LETTER)))
+        words = Panel(self.width, len(lines) * size * LEADING, text)
+        for index, line in enumerate(lines):
+            words.text(0, (index + 0.75) * size * LEADING, line, look)
+        self.stack([[words]], [self.width])
+
+    def stack(self, columns: Sequence[Sequence[Panel]], widths: Sequence[float]) -> None:
+        top, x = self.bottom, float(MARGIN)
+        for column, width in zip(columns, widths, strict=True):
+            y = top
+            for panel in column:
+                self.placed.append((x, y + GAP, panel))
+                y += GAP + panel.height
+            x, self.bottom = x + width, max(self.bottom, y)
+
+    def flow(self, entries: Sequence[Panel]) -> None:
+        x, y = 0.0, self.bottom + GAP
+        for entry in entries:
+            x, y = (0, y + entry.height) if x + entry.width > self.width else (x, y)
+            self.placed.append((MARGIN + x, y, entry))
+            x, self.bottom = x + entry.width, y + entry.height

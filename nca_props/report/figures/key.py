@@ -11,6 +11,7 @@ TEXTS = {
     "unsearched": "not searched",
     "trained": "training range",
     "origin": "training value",
+    "unknown": "training range unknown",
     "trained-band": "training range",
     "dot": "all trials survived",
     "cross": "a trial failed",
@@ -25,17 +26,19 @@ def key(*looks: str, **own_texts: str) -> list[Panel]:
 
 
 def origin_mark(panel: Panel, x: float, top: float) -> None:
-    panel.path("trained", [(x, top), (x + 4.5, top + 7), (x - 4.5, top + 7)])
+    panel.path("origin", [(x, top), (x + 4.5, top + 7), (x - 4.5, top + 7)])
 
 
 def _entry(look: str, text: str) -> Panel:
-    entry = Panel(38 + 0.85 * LETTER * len(text), 20, text)
+    entry = Panel(40 + 0.88 * LETTER * len(text), 20, text)
     if look in ("dot", "hollow"):
         entry.dot(14, 10, look)
     elif look == "cross":
         entry.cross(14, 10)
     elif look == "origin":
         origin_mark(entry, 14, 6)
+    elif look == "unknown":
+        entry.text(11, 14, "?", look)
     elif look == "trained":
         entry.box(1, 21, 9, 3, look)
     elif look == "unsearched":

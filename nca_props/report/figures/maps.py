@@ -1,7 +1,7 @@
 """Survival over two coordinates. Every cell states its count."""
 
 from nca_props.records.finding import Map
-from nca_props.records.report import Header
+from nca_props.records.report import Header, Report
 from nca_props.report.figures.figure import SHORT_DOCTRINE, Figure
 from nca_props.report.figures.key import key
 from nca_props.report.figures.panel import Panel
@@ -9,6 +9,12 @@ from nca_props.report.overview import mood
 from nca_props.report.wording import level
 
 WIDTH, LEFT, SIDE = 344, 52, 290
+
+
+def distinct_maps(report: Report) -> list[Map]:
+    """Those of positions first. Two searches that end at the same pair of shifts measure the same map."""
+    planes = [plane for index, plane in enumerate(report.maps) if plane not in report.maps[:index]]
+    return sorted(planes, key=lambda plane: not plane.spatial)
 
 
 def survival_map(plane: Map, header: Header) -> Figure:
@@ -44,7 +50,8 @@ def survival_map(plane: Map, header: Header) -> Figure:
         title,
         [panel],
         key=key(most=most, some="fewer", none="none", unjudged="(clipped: cannot hold)"),
-        caption=f"Trials survived, of those run; not certified. Searched: {searched}. {SHORT_DOCTRINE}",
+        caption=f"Trials survived, of those run; not certified. Searched: {searched}.",
+        doctrine=SHORT_DOCTRINE,
     )
 
 

@@ -18,6 +18,8 @@ class Panel:
     height: float
     label: str
     """What it shows, for a screen reader and a tooltip."""
+    looks: set[str] = field(default_factory=set)
+    """The classes in use, so that a legend can leave out the others."""
     _shapes: list[str] = field(default_factory=list)
 
     @property
@@ -25,6 +27,7 @@ class Panel:
         return Markup("".join(self._shapes))
 
     def add(self, tag: str, look: str, text: str = "", **attributes: float | str) -> None:
+        self.looks.add(look)
         written = "".join(
             f' {key.replace("_", "-")}="{escape(value) if isinstance(value, str) else _short(value)}"'
             for key, value in attributes.items()

@@ -9,6 +9,8 @@ from nca_props.report.wording import level
 
 WIDTH, HEIGHT = 264, 168
 LEFT, RIGHT, TOP, BOTTOM = 40, WIDTH - 12, 26, HEIGHT - 36
+TINY = 1e-300
+"""A blown-up trial can have any error at all, and the arithmetic of a scale needs some room."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Span:
         return (value - low) / (high - low) if high > low else 0.5
 
     def ticks(self) -> list[float]:
-        if self.high <= self.low:
+        if self.high - self.low < TINY:
             return [self.low]
         if self.log and self.low > 0 and self.high >= 10 * self.low:
             powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
@@ -42,9 +44,9 @@ class Span:
 
 def error_span(errors: Iterable[float | None], threshold: float) -> Span:
     """Logarithmic, since a good error and a bad one lie decades apart, unless an error can be exactly 0."""
-    values = [threshold, *(error for error in errors if error is not None)]
+    values = [threshold, *(min(error, 1 / TINY) for error in errors if error is not None)]
     low, high = min(values), max(values)
-    return Span(low / 2, min(high * 2, 1e300), log=True) if low > 1e-300 else Span(0, high or 1)
+    return Span(low / 2, high * 2, log=True) if low > TINY else Span(0, high if high > TINY else 1)
 
 
 class Plot(Panel):
@@ -88,7 +90,7 @@ class Plot(Panel):
     def bar(self, y: float, text: str) -> None:
         """A level to stay on one side of, named in the top corner where no curve can cover it."""
         self.path("bar", [(LEFT, self.y(y)), (RIGHT, self.y(y))])
-        start = RIGHT - 0.85 * LETTER * len(text) - 20
+        start = RIGHT - 0.88 * LETTER * len(text) - 20
         self.path("bar", [(start, 10), (start + 14, 10)])
         self.text(RIGHT, 13, text, "minor end")
 
