@@ -20,6 +20,7 @@ def init(
     from nca_props.model.card import card_path, read_card, read_marks
     from nca_props.model.custom import Custom
     from nca_props.model.subject import BUNDLED, locate
+    from nca_props.report.store import write_files
     from nca_props.tasks.growth.inference.wording import INFERRED_NOW
     from nca_props.tasks.growth.inference.writing import card_text
     from nca_props.tasks.growth.load import complete
@@ -39,12 +40,7 @@ def init(
     subject = complete(bare_subject(path, stated), path, target, custom)
     start_task(subject, custom)
     text = card_text(subject, card, target)
-    try:
-        card.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(
-            f"{card} cannot be written: {error.strerror}. Copy the checkpoint to a folder of yours."
-        ) from None
+    write_files({card: text})
     print(text)
     for note in subject.notes:
         if INFERRED_NOW not in note:

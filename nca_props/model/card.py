@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -29,7 +29,7 @@ class Card(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    format: Literal[1] = 1
+    format: Annotated[int, checked(Number(1, 1, integer=True))] = 1
     task: str
     probability: Annotated[float, checked(Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"))] = 0.9
     training_step: int | None = None

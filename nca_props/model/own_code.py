@@ -4,9 +4,11 @@ import copy
 import inspect
 import pkgutil
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,7 @@ def build_module(given: Any, tensors: Tensors, device: str = "cpu", prefix: str 
         raise InputError(f"The module {given} is not an nn.Module, its class or a function.")
     name = getattr(code, "__qualname__", type(code).__qualname__)
     if inspect.isclass(code) or not (isinstance(code, nn.Module) or required_parameters(code)):
-        arguments = _saved_arguments(code, tensors, name)
+        arguments = _saved_arguments(code, tensors, name, device)
         # Whatever the constructor draws and the checkpoint lacks must be the same in every worker.
         with blamed_on(f"Constructing {name}", WRAP_IT), seeded(0):
             code = code(**arguments)
@@ -93,14 +95,17 @@ def _imported(text: str) -> Any:
     module, _, name = text.partition(":")
     if not (module and name) or module.endswith(".py"):
         raise InputError(f"The module {text} is not of the form pkg.mod:Name. For Net in src/net.py, give src.net:Net.")
+    # As under `python -m`. Only now, because the user has asked for code from this folder.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
     with blamed_on(f"Importing {text}", "It must be importable from the current folder."):
         return pkgutil.resolve_name(text)
 
 
-def _saved_arguments(constructor: Any, tensors: Tensors, name: str) -> dict[str, Any]:
+def _saved_arguments(constructor: Any, tensors: Tensors, name: str, device: str) -> dict[str, Any]:
     """Numbers that the checkpoint holds under the names of the constructor's parameters, and a device."""
     saved = {key.rpartition(".")[2]: array.item() for key, array in tensors.items() if array.ndim == 0}
-    known = saved | {"device": torch.device("cpu")}
+    known = saved | {"device": torch.device(device)}
     if missing := [key for key in required_parameters(constructor) if key not in known]:
         raise InputError(f"{name} cannot be constructed without {', '.join(missing)}. {WRAP_IT}")
     return {key: known[key] for key in parameters(constructor) if key in known}

@@ -29,7 +29,9 @@ def subject_with(folder, card):
         .split("[TRAINING]")[0],
         CARD.replace("fire_rate", "Fire-Rate"),
         CARD.replace("cibles/", "cibles\\\\"),
-        CARD.replace("steps = 128", 'steps = "128"').replace("canvas = 64", 'canvas = "64x64"'),
+        CARD.replace("steps = 128", 'steps = "128"')
+        .replace("format = 1", 'format = "1"')
+        .replace("canvas = 64", 'canvas = "64x64"'),
     ],
     ids=["windows", "bom", "capitals", "dashes", "backslash", "quoted"],
 )

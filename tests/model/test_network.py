@@ -1,5 +1,7 @@
 """A rule built from a checkpoint must compute what its author's layers do."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -17,7 +19,7 @@ C = 8
 
 
 def mlp(*widths):
-    layers = [part for sizes in zip(widths, widths[1:], strict=False) for part in (nn.Conv2d(*sizes, 1), nn.ReLU())]
+    layers = [part for sizes in pairwise(widths) for part in (nn.Conv2d(*sizes, 1), nn.ReLU())]
     return nn.Sequential(*layers[:-1])
 
 

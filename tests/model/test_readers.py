@@ -186,9 +186,8 @@ def test_oversized_files_are_refused_under_a_memory_cap(tmp_path):
     with (tmp_path / "long.pt").open("wb") as file:
         file.truncate(8 << 30)
     with zipfile.ZipFile(tmp_path / "packed.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("a.npy", "w") as entry:
-            for _ in range(257):
-                entry.write(bytes(1 << 20))
+        for number in range(257):
+            archive.writestr(f"{number}.npy", bytes(1 << 20))
     torch.save({"a": torch.zeros(1, dtype=torch.half).expand(100_000, 100_000)}, tmp_path / "repeated.pt")
     nested = [torch.zeros(1)]
     for _ in range(60):

@@ -21,11 +21,11 @@ from nca_props.tasks.growth.inference.wording import caveats, left_over, summary
 from nca_props.tasks.growth.target import as_trained, read_target
 from nca_props.tasks.growth.task import GrowthTask
 
-LARGEST_TRIED = 128
-"""The side of the canvas that candidates grow on if there is no target. With one, it may be twice that."""
-LARGEST_FOR_OWN_CODE = 96
-"""A module pays for every cell of its canvas."""
-UNMARKED = ("format", "task", "training_step", "claims", "target", "calling")
+LARGEST_TRIED = 288
+"""An image that needs a larger canvas is taken for one that training scaled down, unless the card gives the canvas."""
+UNKNOWN_SIDE, OWN_CODE_SIDE = 128, 96
+"""The canvas that candidates grow on if the pattern's size is unknown. A module pays for every cell of it."""
+UNMARKED = ("format", "task", "training_step", "training", "claims", "target", "calling")
 OF_THE_RULE = (*Convention.model_fields, "fire_rate", "step_size", "padding")
 OF_THE_TARGET = ("target_size", "background", "target_offset", "colour", "canvas")
 
@@ -35,7 +35,7 @@ def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custo
     where = card_path(checkpoint)
     if "calling" in subject.card:
         raise InputError(f"{where}: calling is not a card key. Your module is probed each time it is given.")
-    card = validate(GrowthCard, {"canvas": LARGEST_TRIED} | subject.card, where)
+    card = validate(GrowthCard, {"canvas": UNKNOWN_SIDE} | subject.card, where)
     named = None if card.target is None else checkpoint.parent / card.target.replace("\\", "/")
     image = read_target(path) if (path := target_path or named) else None
 
@@ -69,33 +69,38 @@ def start(subject: Subject, custom: Custom, device: str) -> GrowthTask:
 
 
 def _worked_out(stated: dict[str, Any], tensors: Tensors, image: Floats | None, custom: Custom) -> Inferred:
-    card = GrowthCard.model_validate({"canvas": LARGEST_TRIED} | stated)
+    card = GrowthCard.model_validate({"canvas": UNKNOWN_SIDE} | stated)
     target = None if image is None else as_trained(image, card)
-    whole = card.canvas if target is None or "canvas" in stated else roomy_canvas(target, card.target_offset)
     measured = Inferred()
     if custom.module is not None:
         from nca_props.tasks.growth.inference.modules import measure
 
         sizes = [] if target is None else [(target.shape[0], target.shape[1])]
-        measured = measure(_at_most(card, whole, LARGEST_FOR_OWN_CODE, stated), stated, tensors, custom, sizes)
+        measured = measure(_on_trial_canvas(card, target, stated, True), stated, tensors, custom, sizes)
     elif unpassed := [axis.key for axis in custom.axes if not axis.shock]:
         raise InputError(f"The axis {unpassed[0]} has no shock, so it is an argument of your module. Give the module.")
     stated = stated | measured.fields
-    card = GrowthCard.model_validate({"canvas": whole} | stated)
+    card = card.model_copy(update=measured.fields)
     network = None if card.calling else find_network(tensors, card.weights)
 
     if target is not None and (set(INFERRED) - set(OF_THE_RULE * bool(card.calling))) <= set(stated):
-        found = Inferred({"canvas": card.canvas}, target=target)
+        found = Inferred(
+            {} if "canvas" in stated else {"canvas": roomy_canvas(target, card.target_offset)}, target=target
+        )
     else:
-        card = _at_most(card, whole, 2 * LARGEST_TRIED if network else LARGEST_FOR_OWN_CODE, stated)
+        card = _on_trial_canvas(card, target, stated, not network)
         found = infer(card, stated, tensors, network, image, custom, _engines(card, network, tensors, custom))
     notes = measured.notes + found.notes + (left_over(network, custom.module is None) if network else [])
     return Inferred(measured.fields | found.fields, measured.origins | found.origins, notes, found.target)
 
 
-def _at_most(card: GrowthCard, canvas: tuple[int, int], side: int, stated: dict[str, Any]) -> GrowthCard:
-    """A large image is most often one that training scaled down, and candidates grow slowly on its canvas."""
-    return card if "canvas" in stated else card.model_copy(update={"canvas": tuple(min(n, side) for n in canvas)})
+def _on_trial_canvas(card: GrowthCard, target: Floats | None, stated: dict[str, Any], own_code: bool) -> GrowthCard:
+    if "canvas" in stated:
+        return card
+    canvas = None if target is None else roomy_canvas(target, card.target_offset)
+    if not canvas or max(canvas) > LARGEST_TRIED:
+        canvas = (OWN_CODE_SIDE, OWN_CODE_SIDE) if own_code else (UNKNOWN_SIDE, UNKNOWN_SIDE)
+    return card.model_copy(update={"canvas": canvas})
 
 
 def _engines(

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,66 +13,55 @@ from nca_props.tasks.growth.card import BACKGROUNDS, GrowthCard
 from nca_props.tasks.growth.goal import Pattern, place
 from nca_props.tasks.growth.inference.candidates import TURNS
 from nca_props.tasks.growth.inference.growing import STRIDE, Fields, Grower, Snapshot, averaged
+from nca_props.tasks.growth.inference.readings import Reading, Readings
 from nca_props.tasks.growth.inference.search import BETTER, DECISIVE, GROWS, PROMISING, Fit
-from nca_props.tasks.growth.target import coloured, resized, without_background
 
 RESEMBLES = 0.3
 """The largest error at which a growth is still recognisably the target."""
 SMALLEST_SIZE = 16
 """Scaled down further, any blob would fit."""
-ALIGNING = 6000
-"""What one alignment costs, in cell updates."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    background: str
-    target_size: int | None
-    colour: str
 
 
 class Matcher:
     """The judge of a model that has a target. What the card states of the target is not varied."""
 
     def __init__(self, image: Floats, card: GrowthCard, stated: Fields, grower: Grower) -> None:
-        self._card, self._stated, self._grower, self._side = card, stated, grower, max(image.shape[:2])
-        self._cut_out = lru_cache(3)(lambda background: without_background(image, background))
-        self._pattern, self._spectra = lru_cache(32)(self._read), lru_cache(16)(self._transformed)
+        self._card, self._stated, self._grower, self._readings = card, stated, grower, Readings(image)
         varied = "background" not in stated and image[..., ALPHA].min() == 1
         self._backgrounds = BACKGROUNDS if varied else (card.background,)
-        reach = max(map(abs, self._pattern(Reading(self._backgrounds[0], card.target_size, card.colour)).reach))
-        self._horizon = min(max(256, 12 * reach, card.steps), 768)
+        extent = self._readings.totals(Reading(card.background, card.target_size, card.colour)).extent
+        self._horizon = min(max(256, 6 * extent, card.steps), 768)
 
     def __call__(self, fields: Fields, rngs: Sequence[int]) -> Fit:
         card = self._card.model_copy(update=fields)
         first, *others = (self._grower.growth(card, rng) for rng in rngs)
-        best, masses, improved = Fit(math.inf), [0.0], 0
+        bests, masses, improved = dict.fromkeys((False, True), Fit(math.inf)), [0.0], 0
         for snapshot in first.until(self._horizon):
             masses.append(snapshot.mass)
             if snapshot.step > 4 * STRIDE and snapshot.step % (2 * STRIDE):
                 continue
             level = abs(masses[-1] - masses[-2]) < 0.05 * masses[-1]
-            fit = self._fit(snapshot, card, level)
-            improved = snapshot.step if fit.error * 1.1 < best.error else improved
-            best = fit if fit.error < best.error else best
-            if snapshot.step >= improved + 4 * STRIDE and (level or best.error <= GROWS):
+            for scaled in (False, True):
+                if not scaled or (level and "target_size" not in self._stated and bests[False].error > GROWS):
+                    fit = self._fit(snapshot, card, scaled)
+                    improved = snapshot.step if fit.error * 1.1 < bests[scaled].error else improved
+                    bests[scaled] = min(bests[scaled], fit, key=lambda fit: fit.error)
+            if snapshot.step >= improved + 4 * STRIDE and (level or bests[False].error <= GROWS):
                 break
+        # A pattern that is still growing, or stunted, looks like a smaller target. So scaling is the last resort.
+        scaled = bests[False].error > max(GROWS, DECISIVE * bests[True].error)
+        best = bests[scaled]
         if best.snapshot and others:
             more = [found for growth in others if (found := growth.at(best.snapshot.step))]
             # The mean shows the framing best, but is itself better than any one growth.
-            framed = self._fit(averaged([best.snapshot, *more]), card, True)
-            errors = [best.error, *(self._fit(snapshot, card, True).error for snapshot in more)]
+            framed = self._fit(averaged([best.snapshot, *more]), card, scaled)
+            errors = [best.error, *(self._fit(snapshot, card, scaled).error for snapshot in more)]
             best = replace(framed, error=float(np.median(errors)), snapshot=best.snapshot)
         return replace(best, fate=first.fate) if first.fate and best.error > RESEMBLES else best
 
-    def _fit(self, snapshot: Snapshot, card: GrowthCard, level: bool) -> Fit:
-        fits = []
-        for background in self._backgrounds:
-            reading = Reading(background, card.target_size, card.colour)
-            fits.append(self._aligned(snapshot, reading, card))
-            if level and "target_size" not in self._stated and fits[-1].error > GROWS / 2:
-                scaled = self._scaled(snapshot, reading, card)
-                fits += [scaled] * (scaled.error * BETTER**2 < fits[-1].error)
+    def _fit(self, snapshot: Snapshot, card: GrowthCard, scaled: bool) -> Fit:
+        readings = (Reading(background, card.target_size, card.colour) for background in self._backgrounds)
+        fits = ((self._scaled if scaled else self._aligned)(snapshot, reading, card) for reading in readings)
         best = min(fits, key=lambda fit: fit.error)
         if (score := self._grower.custom.score) and best.error > GROWS:
             target = place(self._shifted(card), card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False).target
@@ -85,10 +72,10 @@ class Matcher:
 
     def _scaled(self, snapshot: Snapshot, reading: Reading, card: GrowthCard) -> Fit:
         """Start at the size that has as much alpha as the growth, and go the way that helps."""
-        mass = float(self._pattern(reading).rgba[:, ALPHA].sum())
-        size, fits = round(self._side * math.sqrt(snapshot.mass / max(mass, 1))), {0: Fit(math.inf, snapshot)}
+        mass = self._readings.totals(reading).mass
+        size, fits = round(self._readings.side * math.sqrt(snapshot.mass / max(mass, 1))), {0: Fit(math.inf, snapshot)}
         trying = [size]
-        while trying := [size for size in trying if SMALLEST_SIZE <= size < self._side and size not in fits]:
+        while trying := [size for size in trying if SMALLEST_SIZE <= size < self._readings.side and size not in fits]:
             fits |= {size: self._aligned(snapshot, replace(reading, target_size=size), card) for size in trying}
             size = min(fits, key=lambda size: fits[size].error)
             trying = [size - 2, size - 1, size + 1, size + 2] if fits[size].error < PROMISING else []
@@ -96,16 +83,16 @@ class Matcher:
 
     def _aligned(self, snapshot: Snapshot, reading: Reading, card: GrowthCard) -> Fit:
         """One correlation gives the error at every offset, under each of the square's symmetries."""
-        pattern, cells = self._pattern(reading), snapshot.rgba.cells
-        energy, grown = float((pattern.rgba**2).sum()), float((cells**2).sum())
-        if not energy or not 0.25 < grown / energy < 3:
+        totals, cells = self._readings.totals(reading), snapshot.rgba.cells
+        energy, grown = totals.energy, float((cells**2).sum())
+        if not energy or not 0.25 < grown / energy < 3 or totals.extent > 4 * max(cells.shape[:2]):
             return Fit(1 + abs(math.log(grown / energy)) if energy else math.inf, snapshot)
-        self._grower.spent += ALIGNING
-        side = -(-(max(cells.shape[:2]) + max(np.ptp(pattern.rows), np.ptp(pattern.columns)) + 2) // 16) * 16
+        side = -(-(max(cells.shape[:2]) + totals.extent + 1) // 16) * 16
+        self._grower.spent += side**2
         fixed = "filters" in self._stated or card.calling or {STORED, FIRST_LAYER} & set(card.filters)
         turns = TURNS[:1] if fixed else TURNS
         spectrum = np.fft.rfft2(np.moveaxis(cells, -1, 0), (side, side))
-        products = np.fft.irfft2((spectrum * self._spectra(reading, side)[: len(turns)]).sum(1), (side, side))
+        products = np.fft.irfft2((spectrum * self._readings.spectra(reading, side)[: len(turns)]).sum(1), (side, side))
         errors = (grown + energy - 2 * products) / energy
         corner, found = np.array([snapshot.rgba.top, snapshot.rgba.left]), []
         for turn, plane in zip(turns, errors, strict=True):
@@ -120,7 +107,7 @@ class Matcher:
         least = min(error for error, _ in found)
         index = next(index for index, (error, _) in enumerate(found) if error <= BETTER * least)
         error, offset = found[index]
-        if error < RESEMBLES and not self._marked(snapshot, pattern, index, offset):
+        if error < RESEMBLES and not self._marked(snapshot, self._readings.pattern(reading), index, offset):
             error = RESEMBLES + error / 4
         symmetric = sum(other <= min(GROWS, DECISIVE * error) for other, _ in found) > 1
         framing = {"background": reading.background, "target_size": reading.target_size, "target_offset": offset}
@@ -136,15 +123,5 @@ class Matcher:
         return plain or (snapshot.on(canvas) * goal.probe[..., 4:]).sum() >= self._card.min_detail * goal.marking_energy
 
     def _shifted(self, card: GrowthCard) -> Pattern:
-        pattern = self._pattern(Reading(card.background, card.target_size, card.colour))
+        pattern = self._readings.pattern(Reading(card.background, card.target_size, card.colour))
         return Pattern(pattern.rows + card.target_offset[0], pattern.columns + card.target_offset[1], pattern.rgba)
-
-    def _read(self, reading: Reading) -> Pattern:
-        return Pattern.of(coloured(resized(self._cut_out(reading.background), reading.target_size), reading.colour))
-
-    def _transformed(self, reading: Reading, side: int) -> Any:
-        pattern, planes = self._pattern(reading), np.zeros((len(TURNS), 4, side, side), np.float32)
-        for turn, plane in zip(TURNS, planes, strict=True):
-            rows, columns = turn @ [pattern.rows, pattern.columns] % side
-            plane[:, rows, columns] = pattern.rgba.T
-        return np.fft.rfft2(planes).conj()

@@ -24,13 +24,15 @@ def measure(
     inputs = {axis.key: axis.origin for axis in custom.axes if not axis.shock}
     probed = probe(module, tensors, [card.canvas, *([] if "canvas" in stated else sizes)], inputs)
     calling, found = probed.step.calling, Inferred()
-    found.set("inferred", {"fire_rate": probed.fire_rate})
+    # A module that must be told its rate has none of its own.
+    told = calling.dial and calling.dial.name in calling.arguments
+    found.set("assumed" if told else "inferred", {"fire_rate": probed.fire_rate})
     if proof := _proof(probed, tensors, card, stated):
         found.set("inferred", proof.fields)
         rule = ", ".join(f"{key} = {shown(value)}" for key, value in proof.fields.items() if value is not None)
         found.notes.append(
             f"Your module's step equals a built-in rule ({rule}) on {proof.states} random and growing states, to "
-            f"within {proof.difference:.0e}, so the fast engine runs that rule in its place."
+            f"within {max(proof.difference, 1e-7):.0e}, so the fast engine runs that rule in its place."
         )
     else:
         found.set("inferred" if probed.wraps else "assumed", {"padding": "circular" if probed.wraps else "zeros"})

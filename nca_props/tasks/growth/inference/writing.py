@@ -51,6 +51,8 @@ def card_text(subject: Subject, path: Path, target: Path | None) -> str:
     """A card for `path`. Of one that is there already, only the marked fields change."""
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.is_file() else NEW_CARD)
     spelled = {key.lower().replace("-", "_"): key for key in document}
+    if subject.card["calling"] and not path.is_file():
+        document.add(tomlkit.comment("The rule is your own code, which a card never names. Give --module each time."))
     if target:
         document[spelled.get("target", "target")] = Path(
             os.path.relpath(target.resolve(), path.parent.resolve())
@@ -59,8 +61,8 @@ def card_text(subject: Subject, path: Path, target: Path | None) -> str:
         if key not in subject.origins:
             continue
         origin, value, name = subject.origins[key], subject.card[key], spelled.get(key, key)
-        # Steps that could not be fitted stay out, so that each run looks again and repeats its doubt.
-        unfitted = key == "steps" and origin == "assumed"
+        # What could not be fitted stays out, so that each run looks again and repeats its doubt.
+        unfitted = key in ("steps", "background") and origin == "assumed"
         if value is None or unfitted or (subject.card["calling"] and key in Convention.model_fields):
             document.pop(name, None)
         else:

@@ -113,7 +113,22 @@ def test_a_target_on_white_is_cut_out(tmp_path, name):
 def test_steps_follow_the_error_curve(tmp_path):
     nca = load(saved(tmp_path, weights(), "fire_rate = 0.15"), SNAIL)
     assert nca.subject.card["steps"] > 128
+    assert nca.subject.card["target_size"] is None
     assert nca.measure(trials=16).survived >= 15 > nca.measure(trials=16, steps=128).survived
+
+
+def test_a_rarer_rule_is_found_when_the_common_one_fails(tmp_path):
+    doubled = weights() | {"fc2.weight": 2 * weights()["fc2.weight"]}
+    assert departures(load(saved(tmp_path, doubled), SNAIL)) == {"step_size": 0.5}
+
+
+def test_a_model_that_leans_on_its_walls_gets_the_image_as_its_canvas(tmp_path):
+    """Every channel of a living cell moves toward 1, so it spreads until a wall stops it."""
+    white = {"a.weight": -torch.eye(48)[::3], "a.bias": torch.ones(16), "b.weight": 0.5 * torch.eye(16)}
+    Image.new("RGB", (20, 24), "white").save(tmp_path / "white.png")
+    nca = load(saved(tmp_path, white, STATED + 'background = "opaque"'), tmp_path / "white.png")
+    assert (nca.subject.card["canvas"], nca.subject.origins["canvas"]) == ([24, 20], "inferred")
+    assert nca.run().survived
 
 
 def test_a_stated_key_is_never_overridden(tmp_path, short_search):
@@ -197,6 +212,7 @@ def wild(zoo, name):
 def test_published_checkpoints_grow_as_for_their_authors(zoo, name):
     path, facts = wild(zoo, name)
     nca = load(path, path.with_name("target.png"))
+    assert (nca.subject.card["target_size"], nca.subject.card["target_offset"]) == (None, [0, 0])
     assert nca.subject.card["order"] == facts["convention"]["order"]
     assert np.median([nca.run(steps=200, rng=rng).error for rng in range(8)]) <= 2 * facts["error_at_step_200"]
     assert nca.measure(trials=32).survived >= 31

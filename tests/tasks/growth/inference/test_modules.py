@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from authors import SNAIL, saved, weights
+from torch import nn
 
 from nca_props import Custom, InputError, OwnAxis, load
 from nca_props.engine.patch import Patch
@@ -163,3 +164,30 @@ def test_a_module_that_cannot_be_used_is_refused_by_cause(tmp_path, module, mess
 def test_a_card_cannot_name_code(tmp_path, line):
     with pytest.raises(InputError, match="is not a card key"):
         through(None, tmp_path, card=line)
+
+
+class GoalLizard(nn.Module):
+    """Written from the description of shyam-goal-lizard: an encoded goal is added to living cells' perception."""
+
+    def __init__(self):
+        super().__init__()
+        self.perception_net = nn.Conv2d(21, 63, 3, padding=1, groups=21, bias=False)
+        layers = nn.Conv2d(63, 64, 1), nn.ReLU(), nn.Conv2d(64, 64, 1), nn.ReLU(), nn.Conv2d(64, 21, 1, bias=False)
+        self.update_net = nn.ModuleDict({"out": nn.Sequential(*layers)})
+        encoder = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 16, bias=False))
+        self.encoder = nn.ModuleDict({"embedding": nn.Embedding(10, 32), "encoder": encoder})
+
+    def forward(self, x):
+        def alive(x):
+            return nn.functional.max_pool2d(x[:, 3:4], 3, 1, 1) > 0.1
+
+        goal = nn.functional.pad(self.encoder.encoder(self.encoder.embedding.weight[0]), (5, 0))[:, None, None]
+        new = x + self.update_net.out(self.perception_net(x + goal * alive(x))) * (torch.rand_like(x[:, :1]) < 0.5)
+        return (new * (alive(x) & alive(new))).clamp(-10, 10)
+
+
+def test_a_published_conditional_model(zoo):
+    nca = load(zoo / "wild" / "shyam-goal-lizard" / "100k_linear_encoder.pt", custom=Custom(GoalLizard))
+    red, green, blue, _ = nca.subject.target.sum((0, 1))
+    assert green > 1.3 * max(red, blue)
+    assert nca.run(canvas=64).survived
