@@ -73,6 +73,15 @@ def cautions(report: Report) -> list[tuple[str, str]]:
     return found + [("Note", note) for note in report.header.notes]
 
 
+def falsified(report: Report) -> list[Verdict]:
+    """The failed claims that have a counterexample's file. A fresh failure takes over the file of a saved one."""
+    first: dict[str, Verdict] = {}
+    for verdict in report.verdicts:
+        if verdict.failed and verdict.counterexample:
+            first.setdefault(verdict.counterexample.name, verdict)
+    return list(first.values())
+
+
 def nearest(report: Report) -> list[Boundary]:
     """The certified failures that lie the least far along their ranges, one for each axis and side."""
     failing = [(_share(ray, ray.fails_at), ray) for ray in report.boundaries if ray.fails_at is not None]
@@ -132,7 +141,7 @@ def counted(count: int, noun: str) -> str:
 
 def _standing(verdicts: Sequence[Verdict], whole: bool) -> tuple[Standing, str]:
     if failed := next((verdict for verdict in verdicts if verdict.status == "failed"), None):
-        return "failed", f"It does not {failed.statement}: {verdict_text(failed)}."
+        return "failed", f"It does not {failed.statement}: {'a saved case ' * failed.replayed}{verdict_text(failed)}."
     if blocked := next((verdict for verdict in verdicts if verdict.status == "blocked"), None):
         return "blocked", f"It was not shown to {blocked.statement}. {blocked.note}"
     # Neither one saved case nor a side check that every model gets is evidence of a whole capability.

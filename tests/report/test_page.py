@@ -71,6 +71,13 @@ def test_a_partial_run_passes_nothing_that_it_did_not_test(reader):
     assert statuses[:4] == ["not tested", "not tested", "not tested", "partly tested"]
 
 
+@pytest.mark.parametrize("reader", [page_of, summary_of])
+def test_a_replay_command_stands_only_under_the_case_that_its_file_holds(reader):
+    fresh, saved = verdict("repair", "failed"), verdict("repair", "failed", replayed=True)
+    assert len(reader(report(verdicts=[fresh, saved])).texts("pre")) == 1
+    assert len(reader(report(verdicts=[verdict("repair"), saved])).texts("pre")) == 1
+
+
 def test_every_link_leads_somewhere_on_the_page():
     attributes = page_of(eventful_report()).attributes
     links = {value for key, value in attributes if key in ("href", "src") and not value.startswith("data:")}

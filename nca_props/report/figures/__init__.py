@@ -33,7 +33,7 @@ def comparison_figures(reports: Sequence[Report]) -> dict[str, Figure]:
 
 
 def _named(figures: Iterable[Figure]) -> dict[str, Figure]:
-    """Two maps of the same pair of shifts can share a name, and the later gets a number."""
+    """A saved counterexample shares its name with the claim's fresh one, and the later of two gets a number."""
     named: dict[str, Figure] = {}
     for figure in figures:
         if figure.panels:
