@@ -57,8 +57,8 @@ class GrowthTrainee:
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
         tensors, convention = weights.stored(self.rule, self.task.card)
-        card = self.task.card.model_dump(mode="json", exclude_none=True)
-        return tensors, card | convention | {"training": self.training()}
+        card = self.task.card.model_dump(mode="json", exclude_none=True) | convention | {"training": self.training()}
+        return tensors, {key: card[key] for key in ("format", "task", *card) if card[key] != {}}
 
     def training(self) -> dict[str, Any]:
         return self.task.card.training | {"steps": self.ages}
