@@ -14,7 +14,7 @@ from nca_props.tasks.growth.goal import Pattern, place
 from nca_props.tasks.growth.inference.candidates import TURNS
 from nca_props.tasks.growth.inference.growing import STRIDE, Fields, Grower, Snapshot, averaged
 from nca_props.tasks.growth.inference.readings import Reading, Readings
-from nca_props.tasks.growth.inference.search import BETTER, DECISIVE, GROWS, PROMISING, Fit
+from nca_props.tasks.growth.inference.search import BETTER, DECISIVE, GROWS, Fit
 
 RESEMBLES = 0.3
 """The largest error at which a growth is still recognisably the target."""
@@ -60,9 +60,9 @@ class Matcher:
         return replace(best, fate=first.fate) if first.fate and best.error > RESEMBLES else best
 
     def _fit(self, snapshot: Snapshot, card: GrowthCard, scaled: bool) -> Fit:
-        readings = (Reading(background, card.target_size, card.colour) for background in self._backgrounds)
-        fits = ((self._scaled if scaled else self._aligned)(snapshot, reading, card) for reading in readings)
-        best = min(fits, key=lambda fit: fit.error)
+        readings = [Reading(background, card.target_size, card.colour) for background in self._backgrounds]
+        fits = {reading: self._aligned(snapshot, reading, card) for reading in readings if not scaled}
+        best = self._scaled(snapshot, readings, card) if scaled else min(fits.values(), key=lambda fit: fit.error)
         if (score := self._grower.custom.score) and best.error > GROWS:
             target = place(self._shifted(card), card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False).target
             error = float(score(*(np.moveaxis(rgba, -1, 0) for rgba in (snapshot.on(card.canvas), target))))
@@ -70,15 +70,17 @@ class Matcher:
                 return Fit(max(error / card.threshold, 0) * GROWS, snapshot)
         return best
 
-    def _scaled(self, snapshot: Snapshot, reading: Reading, card: GrowthCard) -> Fit:
+    def _scaled(self, snapshot: Snapshot, readings: list[Reading], card: GrowthCard) -> Fit:
         """Start at the size that has as much alpha as the growth, and go the way that helps."""
-        mass = self._readings.totals(reading).mass
-        size, fits = round(self._readings.side * math.sqrt(snapshot.mass / max(mass, 1))), {0: Fit(math.inf, snapshot)}
-        trying = [size]
-        while trying := [size for size in trying if SMALLEST_SIZE <= size < self._readings.side and size not in fits]:
-            fits |= {size: self._aligned(snapshot, replace(reading, target_size=size), card) for size in trying}
-            size = min(fits, key=lambda size: fits[size].error)
-            trying = [size - 2, size - 1, size + 1, size + 2] if fits[size].error < PROMISING else []
+        side, fits = self._readings.side, {readings[0]: Fit(math.inf, snapshot)}
+        sizes = (side * math.sqrt(snapshot.mass / max(self._readings.totals(one).mass, 1)) for one in readings)
+        trying = [replace(one, target_size=round(size)) for one, size in zip(readings, sizes, strict=True)]
+        while trying := [one for one in trying if SMALLEST_SIZE <= (one.target_size or 0) < side and one not in fits]:
+            fits |= {one: self._aligned(snapshot, one, card) for one in trying}
+            best = min(fits, key=lambda one: fits[one].error)
+            # An even and an odd size centre differently, so the next but one may be the better.
+            nearby = (-2, -1, 1, 2) if fits[best].error < RESEMBLES else ()
+            trying = [replace(best, target_size=(best.target_size or 0) + step) for step in nearby]
         return min(fits.values(), key=lambda fit: fit.error)
 
     def _aligned(self, snapshot: Snapshot, reading: Reading, card: GrowthCard) -> Fit:
@@ -87,12 +89,14 @@ class Matcher:
         energy, grown = totals.energy, float((cells**2).sum())
         if not energy or not 0.25 < grown / energy < 3 or totals.extent > 4 * max(cells.shape[:2]):
             return Fit(1 + abs(math.log(grown / energy)) if energy else math.inf, snapshot)
-        side = -(-(max(cells.shape[:2]) + totals.extent + 1) // 16) * 16
-        self._grower.spent += side**2
+        side = -(-(max(cells.shape[:2]) + totals.extent + 1) // 32) * 32
+        misses = self._readings.spectra.cache_info().misses
+        spectra = self._readings.spectra(reading, side)
+        self._grower.spent += side**2 * (1 if self._readings.spectra.cache_info().misses == misses else 4)
         fixed = "filters" in self._stated or card.calling or {STORED, FIRST_LAYER} & set(card.filters)
         turns = TURNS[:1] if fixed else TURNS
         spectrum = np.fft.rfft2(np.moveaxis(cells, -1, 0), (side, side))
-        products = np.fft.irfft2((spectrum * self._readings.spectra(reading, side)[: len(turns)]).sum(1), (side, side))
+        products = np.fft.irfft2((spectrum * spectra[: len(turns)]).sum(1), (side, side))
         errors = (grown + energy - 2 * products) / energy
         corner, found = np.array([snapshot.rgba.top, snapshot.rgba.left]), []
         for turn, plane in zip(turns, errors, strict=True):

@@ -37,7 +37,7 @@ class Readings:
         self._cut_out = lru_cache(3)(lambda background: without_background(image, background))
         self._draft = lru_cache(3)(lambda background: resized(self._cut_out(background), min(self.side, DRAFT_SIZE)))
         self.totals, self.pattern = lru_cache(4096)(self._totals), lru_cache(32)(self._pattern)
-        self.spectra = lru_cache(16)(self._spectra)
+        self.spectra = lru_cache(40)(self._spectra)
 
     def _target(self, reading: Reading) -> Floats:
         source = self._draft if (reading.target_size or self.side) < DRAFT_SIZE else self._cut_out

@@ -8,7 +8,7 @@ import torch
 from authors import BANK, SNAIL, saved, weights
 from PIL import Image
 
-from nca_props import Custom, Falsified, InputError, load, strategies
+from nca_props import Custom, Falsified, InputError, OwnAxis, load, strategies
 from nca_props.records.condition import Case
 from nca_props.tasks.growth.inference import infer
 from nca_props.tasks.growth.inference.growing import Grower
@@ -195,6 +195,12 @@ def test_an_own_score_and_seed_take_part_in_inference(tmp_path):
     assert departures(nca) == {}
     assert not nca.task.claims()[0].note
     assert nca.run().survived
+
+
+def test_an_own_shock_gets_a_boundary():
+    fade = OwnAxis("fade", 0.0, (0.0, 1.0), shock=lambda state, level, generator: state * (level < 0.5))
+    found = load(custom=Custom(axes=[fade])).boundary("fade-above")
+    assert found.holds_at < 0.5 <= found.fails_at
 
 
 WILD = [
