@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nca_props.engine.halving import within_memory
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Rollout, World
 from nca_props.model.arrays import Floats
@@ -43,7 +44,7 @@ class DenseEngine:
             size = max(1, CELLS_AT_ONCE.get(torch.device(self.device).type, 1) // (world.canvas[0] * world.canvas[1]))
             for first in range(0, len(group), size):
                 batch = group[first : first + size]
-                advances.update(zip(batch, self._together(batch), strict=True))
+                advances.update(zip(batch, within_memory(self._together, batch), strict=True))
         return [advances[rollout] for rollout in rollouts]
 
     @torch.no_grad()

@@ -28,7 +28,7 @@ class Patch:
         return whole
 
     def trimmed(self) -> "Patch":
-        used = self.cells.any(2)
+        used = np.asarray(self.cells.any(2))
         rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
         if not len(rows):
             return Patch(self.cells[:0, :0].copy())

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from nca_props.engine.choice import require_device
 from nca_props.model.card import card_path, read_card
 from nca_props.model.custom import Custom
 from nca_props.model.readers import read_tensors
@@ -35,6 +36,7 @@ def bare_subject(path: Path, card: dict[str, object]) -> Subject:
 
 
 def start_task(subject: Subject, custom: Custom | None = None, device: str = "cpu") -> Task:
+    require_device(device)
     try:
         task: Task = _module(subject, subject.name).start(subject, custom or Custom(), device)
         # A claim that cannot be read is bad input, which should not wait until its test runs.

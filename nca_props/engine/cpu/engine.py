@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -14,10 +13,11 @@ from nca_props.engine.cpu.boards import Board, board_of, bounds
 from nca_props.engine.cpu.kernel import ALIVE_RULES, Law, Work, advance, lay_out
 from nca_props.engine.cpu.network import SLOPES, TILE, Grid, Network, aligned, pack
 from nca_props.engine.cpu.simd import LANES
+from nca_props.engine.padding import starts
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Rollout, World
-from nca_props.model.arrays import Floats, Ints
-from nca_props.model.rule import ALPHA, Padding, Rule, turned
+from nca_props.model.arrays import Floats
+from nca_props.model.rule import ALPHA, Rule, turned
 
 ACTIVATIONS = tuple(SLOPES)
 
@@ -72,23 +72,13 @@ def workspace(network: Network, world: World) -> tuple[Grid, Work]:
     """An empty canvas, and the buffers that a step needs."""
     height, width = world.canvas
     depth = int(network.widths[-1]) * LANES
-    rows, columns = _starts(height, world.padding, (width + 1) * depth), _starts(width, world.padding, depth)
+    rows, columns = starts(height, world.padding, (width + 1) * depth), starts(width, world.padding, depth)
     grid = Grid(aligned((height + 1) * (width + 1) * depth), depth, rows, columns)
     used, hot, active, after, late, spare = np.zeros((6, height, -(-width // 64)), np.uint64)
     places = np.empty((height * width + 1, 2), np.uint32)
     tiles = aligned(2 * int(network.widths.max()) * TILE).reshape(2, -1)
     work = Work(used, hot, active, after, late, spare, places, np.empty(height * width * depth, np.float32), tiles)
     return grid, work
-
-
-@lru_cache(64)
-def _starts(size: int, padding: Padding, stride: int) -> Ints:
-    """Where positions -1 to `size` lie in memory. Zero padding points at the spare, empty one."""
-    inside = np.arange(size, dtype=np.int64)
-    if padding == "zeros":
-        return np.pad(inside, 1, constant_values=size) * stride
-    mode: Any = {"circular": "wrap", "reflect": "reflect", "replicate": "edge"}[padding]
-    return np.pad(inside, 1, mode) * stride
 
 
 def _alpha_from_nothing(rule: Rule[Floats]) -> float:
