@@ -45,28 +45,35 @@ def check(
         for value in (values if isinstance(values, list) else [values])
     ]
     # Nothing in the current folder is read as configuration or imported: it may have come with a download.
-    isolated = [
-        "-c",
-        str(PROPERTIES / "pytest.ini"),
-        f"--rootdir={PROPERTIES}",
-        "--noconftest",
-        "-p",
-        "no:cacheprovider",
-    ]
-    workers = [] if any(argument.startswith("--tx") for argument in arguments) else ["-n", "auto"]
+    isolated = ["--noconftest", "-p", "no:cacheprovider"]
+    if any(argument.startswith("--tx") for argument in arguments):
+        # Other machines parse these arguments too, so they may name only what exists everywhere.
+        workers = [
+            f"--config-file={os.devnull}",
+            f"--rootdir={Path(os.devnull).parent}",
+            "--dist=load",
+            "--max-worker-restart=0",
+        ]
+    else:
+        workers = [f"--config-file={PROPERTIES / 'pytest.ini'}", f"--rootdir={PROPERTIES}", "-n", "auto"]
     quiet = ["-q", "-rN", "--no-header", "--tb=short"]
     outcome = _Outcome()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"PYTHONSAFEPATH": "1", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
         command = [*isolated, *workers, *quiet, "--pyargs", "nca_props.properties", *ours, *arguments[first_option:]]
         status = pytest.main(command, plugins=[outcome])
-    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED and not outcome.lost_worker:
         raise InputError("No property was selected. List them with: nca-props check --collect-only")
     sys.exit(BAD_INPUT if status == pytest.ExitCode.USAGE_ERROR else outcome.exit_code(status))
 
 
 class _Outcome:
     """The exit code comes from the findings, since pytest cannot tell a failed claim from a crash."""
+
+    lost_worker = False
+
+    def pytest_testnodedown(self, error: object) -> None:
+        self.lost_worker |= error is not None
 
     def pytest_configure(self, config: Any) -> None:
         self._config = config

@@ -1,6 +1,8 @@
 """Guided searches inside the region where each axis holds alone: interactions, and weak spots."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 
 from hypothesis import strategies as st
 
@@ -59,12 +61,16 @@ class Hunter:
         if not partners:
             return [hunt.model_copy(update={"note": self._why_not(name)})]
         lab = bench.lab("hunt", name, budget=bench.profile.hunt_budget * self.rays[name].cost)
-        found = interactions(lead, partners, lab, bench.probability, bench.profile.hunt_examples, bench.rng_for(name))
+        examples, rng = bench.profile.hunt_examples, bench.rng_for(name)
+        found = interactions(lead, partners, lab, bench.probability, examples, rng, self._alone)
         combinations = [
             self._combination(
                 slug("together", *(line.name for line, _ in each.parts)),
                 each.failure,
-                {self._extent(line.name, level): line.conditions[level] for line, level in each.parts},
+                {
+                    self._extent(line.name, level): part
+                    for (line, level), part in zip(each.parts, each.alone, strict=True)
+                },
                 lab,
             )
             for each in found
@@ -108,6 +114,12 @@ class Hunter:
         found = [self._combination(name, failure, {"drawn at random": base}, lab)] if failure else []
         title, searched = f"smallest failure to {verdict.statement}", f"{examples} explicit cases"
         return Hunt(name=name, title=title, goal="weak spot", searched=searched, trials=lab.trials, found=found)
+
+    def _alone(self, part: Condition, whole: Condition) -> Condition:
+        """A shock also makes a trial longer. A part without one is run as long, or the shock would get its blame."""
+        own = self.bench.task.controls(part)
+        lacking = [control.condition for control in self.bench.task.controls(whole) if control not in own]
+        return reduce(or_, [*lacking, part])
 
     def _combination(self, name: str, failure: Failure, alone: dict[str, Condition], lab: Lab) -> Combination:
         rows = [row(self.bench, label, condition, lab.outcomes(condition)) for label, condition in alone.items()]

@@ -52,6 +52,7 @@ def _advice(bench: Bench) -> str:
 
 def _verdict(bench: Bench, claim: Claim, failure: Failure | None = None, **found: Any) -> Verdict:
     fields = {"status": "failed" if failure else "held", "note": claim.note} | found
+    name = f"saved-{claim.name}" if found.get("replayed") else claim.name
     return Verdict(
         name=claim.name,
         capability=claim.capability,
@@ -59,6 +60,6 @@ def _verdict(bench: Bench, claim: Claim, failure: Failure | None = None, **found
         region=dict(claim.region) if claim.topic else None,
         probability=claim.probability,
         built_in=claim.built_in,
-        counterexample=bench.counterexample(claim.name, failure) if failure else None,
+        counterexample=bench.counterexample(name, failure) if failure else None,
         **fields,
     )

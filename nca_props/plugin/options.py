@@ -36,7 +36,8 @@ def add_to(parser: pytest.Parser) -> None:
     for name, text in HELP.items():
         several = name == "checkpoint"
         group.addoption(f"--nca-{name.replace('_', '-')}", action="append" if several else "store", help=text)
-        parser.addini(f"nca_{name}", text, "linelist" if several else "string")
+        kind: Any = "linelist" if several else "string"
+        parser.addini(f"nca_{name}", text, kind)
 
 
 def read(config: pytest.Config) -> Options:

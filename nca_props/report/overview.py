@@ -73,15 +73,6 @@ def cautions(report: Report) -> list[tuple[str, str]]:
     return found + [("Note", note) for note in report.header.notes]
 
 
-def falsified(report: Report) -> list[Verdict]:
-    """The failed claims that have a counterexample's file. A fresh failure takes over the file of a saved one."""
-    first: dict[str, Verdict] = {}
-    for verdict in report.verdicts:
-        if verdict.failed and verdict.counterexample:
-            first.setdefault(verdict.counterexample.name, verdict)
-    return list(first.values())
-
-
 def nearest(report: Report) -> list[Boundary]:
     """The certified failures that lie the least far along their ranges, one for each axis and side."""
     failing = [(_share(ray, ray.fails_at), ray) for ray in report.boundaries if ray.fails_at is not None]

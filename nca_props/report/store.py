@@ -25,15 +25,16 @@ def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = ())
 
 def saved_counterexamples(folder: Path) -> list[SavedCounterexample]:
     """Those that broke a claim in an earlier run. A file that is not one of ours is left alone."""
-    saved: dict[str, SavedCounterexample] = {}
+    saved = []
     for path in (
         *sorted(folder.glob("counterexamples/*.json")),
         *sorted(folder.glob(f"{PARTIAL}/counterexamples/*.json")),
     ):
         with suppress(InputError):
-            if (found := read_counterexample(path)).claim:
-                saved.setdefault(found.counterexample.name, found)
-    return list(saved.values())
+            saved.append(read_counterexample(path))
+    # One for each claim: a fresh failure before a replayed one, and a full run's before a partial run's.
+    saved.sort(key=lambda each: bool(each.claim and each.claim.replayed))
+    return list({each.claim.name: each for each in reversed(saved) if each.claim}.values())
 
 
 def require_writable(folder: Path) -> None:
@@ -54,13 +55,17 @@ def write_report(report: Report, folder: Path) -> Path:
         earlier = [counterexample_path(folder, found) for found in read_report(folder).counterexamples]
 
     files: dict[Path, str | bytes] = {}
-    claims = {v.name: v.model_copy(update={"counterexample": None}) for v in report.verdicts if v.counterexample}
+    claims = {
+        v.counterexample.name: v.model_copy(update={"counterexample": None})
+        for v in report.verdicts
+        if v.counterexample
+    }
     for found in report.counterexamples:
         bare = found.model_copy(update={"film": None})
         header = report.header.model_copy(update={"target_picture": None})
         saved = SavedCounterexample(header=header, counterexample=bare, claim=claims.get(found.name))
         path = counterexample_path(folder, found)
-        files.setdefault(path, _text(saved, path.parent, indent=1))
+        files[path] = _text(saved, path.parent, indent=1)
     files |= {folder / name: content for name, content in drawn_files(report, folder).items()}
     write_files(files | {folder / "report.json": _text(report, folder)})
     for path in earlier:

@@ -116,7 +116,7 @@ def moves(changes: Sequence[Change]) -> str:
         [c.status.upper() if c.status in ("lost", "vanished") else c.status, c.title, change_text(c)] for c in moved
     )
     heading = f"Against the baseline: {len(moved)} of {len(changes)} moved."
-    return heading + ("\n" + text_table(["", "shift", "holds to fails"], rows, wrapped=3) if moved else "")
+    return heading + ("\n" + text_table(["", "shift", "result"], rows, wrapped=3) if moved else "")
 
 
 def comparison(reports: Sequence[Report]) -> str:

@@ -89,13 +89,10 @@ def verdict_text(verdict: Verdict) -> str:
 
 def bracket_text(boundary: Boundary) -> str:
     """A boundary in a few words, for a table's cell."""
-    holds, fails = level(boundary.holds_at), level(boundary.fails_at)
-    known = [f"holds at {holds}"] * (boundary.holds_at is not None) + [f"fails at {fails}"] * (
-        boundary.fails_at is not None
-    )
+    holds, known = level(boundary.holds_at), _ends(boundary.holds_at, boundary.fails_at)
     text = {
         "bracketed": ", ".join(known),
-        "no failure": f"no failure up to {holds}",
+        "no failure": f"no failure {'up' if boundary.limit > boundary.origin else 'down'} to {holds}",
         "undecided": ", ".join(["undecided", *known]),
         "swept": _swept_text(boundary),
     }.get(boundary.status, boundary.status)
@@ -112,8 +109,12 @@ def combination_text(combination: Combination) -> str:
 
 
 def change_text(change: Change) -> str:
-    old, new = (f"{level(holds)} to {level(fails)}" for holds, fails in (change.old, change.new))
-    return change.note or f"was {old}, is {new}"
+    old, new = (", ".join(_ends(*ends)) or "nothing certified" for ends in (change.old, change.new))
+    return change.note or f"before: {old}; now: {new}"
+
+
+def _ends(holds: float | None, fails: float | None) -> list[str]:
+    return [f"{verb} at {level(end)}" for verb, end in (("holds", holds), ("fails", fails)) if end is not None]
 
 
 def _swept_text(boundary: Boundary) -> str:

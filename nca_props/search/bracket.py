@@ -74,7 +74,7 @@ class _Edge:
             survival, left = self._fit()
             open_ = np.arange(beyond + 1, len(survival) if best is None else best)
             promising = open_[survival[open_] <= self.probability**4.5]
-            if not len(open_) or (best is not None and not self._worth(promising[:1], best, np.sum(left > 0.98))):
+            if not len(open_) or (best is not None and not self._worth(promising[:1], best, int(np.sum(left > 0.98)))):
                 break
             level = int(promising[0] if len(promising) else open_[-1])
             condition = self.conditions[level]

@@ -40,6 +40,8 @@ class Interaction:
     failure: Failure
     parts: list[tuple[Line, int]]
     """Each ray that takes part, and its level."""
+    alone: list[Condition]
+    """What each part was tried as by itself."""
 
     @property
     def size(self) -> tuple[int, float]:
@@ -65,9 +67,18 @@ def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
 
 
 def interactions(
-    lead: Line, partners: Sequence[Line], lab: Lab, probability: float, examples: int, rng: int
+    lead: Line,
+    partners: Sequence[Line],
+    lab: Lab,
+    probability: float,
+    examples: int,
+    rng: int,
+    alone: Callable[[Condition, Condition], Condition] = lambda part, whole: part,
 ) -> list[Interaction]:
-    """Try the lead with each partner at their far corner, then search what is left for failures of up to four axes."""
+    """Try the lead with each partner at their far corner, then search what is left for failures of up to four axes.
+
+    `alone` gives the condition that is a fair trial of one part of a whole.
+    """
     alphas, bar = shares(ALPHA), clearly_below(probability)
     parts_of: dict[Condition, list[tuple[Line, int]]] = {}
 
@@ -97,11 +108,17 @@ def interactions(
     found = [failure for failure in failures.values() if failure]
     if rest:
         others = st.sampled_from(rest).flatmap(lambda line: st.tuples(st.just(line), steps_out(line.last, 1)))
-        draws = st.tuples(steps_out(lead.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis))
+        draws = st.tuples(
+            steps_out(lead.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis)
+        )
         conditions = draws.map(lambda draw: together((lead, draw[0]), *draw[1]))
         budget = lab.budget - lab.spent
         found += filter(None, [falsify(conditions, lab, bar, alphas, examples, budget, rng, guided=True)])
-    candidates = [Interaction(failure, parts_of[failure.condition]) for failure in found]
+    candidates = []
+    for failure in found:
+        parts = parts_of[failure.condition]
+        apart = [alone(line.conditions[level], failure.condition) for line, level in parts]
+        candidates.append(Interaction(failure, parts, apart))
     # What fails without the lead belongs to another hunt.
     led = [each for each in candidates if len(each.parts) > 1 and each.parts[0][0] is lead]
     real = [each for each in led if _each_holds(each, lab, probability)]
@@ -109,10 +126,8 @@ def interactions(
 
 
 def _each_holds(interaction: Interaction, lab: Lab, probability: float) -> bool:
-    for line, level in interaction.parts:
-        condition = line.conditions[level]
-        lab.sample([condition] * max(ALONE_TRIALS - len(lab.outcomes(condition)), 0))
-        outcomes = lab.outcomes(condition)
+    for condition in interaction.alone:
+        outcomes = lab.at_least(ALONE_TRIALS, condition)
         if sum(outcome.holds for outcome in outcomes) < probability * len(outcomes):
             return False
     return True

@@ -12,7 +12,7 @@ class Lab:
     """The nth fresh trial always gets the nth rng of `stream`, so findings do not depend on `batch`."""
 
     def __init__(self, evaluate: Evaluate, stream: int, budget: float = math.inf, batch: int = 1) -> None:
-        self._evaluate, self._stream, self._batch = evaluate, stream, batch
+        self._evaluate, self._stream, self.batch = evaluate, stream, batch
         self._drawn = 0
         self._known: dict[Case, Outcome] = {}
         self.samples: defaultdict[Condition, list[tuple[int, Outcome]]] = defaultdict(list)
@@ -35,12 +35,17 @@ class Lab:
         """One fresh trial of each, whatever the budget."""
         return list(self._fresh(conditions))
 
+    def at_least(self, count: int, condition: Condition) -> list[Outcome]:
+        """All of a condition's fresh trials, after topping them up to `count`."""
+        self.sample([condition] * (count - len(self.outcomes(condition))))
+        return self.outcomes(condition)
+
     def stream(self, condition: Condition, most: int) -> Iterator[Outcome]:
         """Fresh trials for as long as the caller reads on and the budget lasts."""
-        for first in range(0, most, self._batch):
+        for first in range(0, most, self.batch):
             if self.exhausted:
                 return
-            for outcome in self._fresh([condition] * min(self._batch, most - first)):
+            for outcome in self._fresh([condition] * min(self.batch, most - first)):
                 yield outcome
                 if self.exhausted:
                     return

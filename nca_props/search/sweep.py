@@ -42,16 +42,19 @@ def sweep(conditions: Sequence[Condition], lab: Lab, probability: float, trials:
     levels = spread(len(conditions), FINE)
     good: dict[int, bool] = {}
     wall = None
+    if lab.batch >= len(levels) * trials:
+        # A back end that wants batches this large does the whole sweep in the time of one level.
+        lab.sample([conditions[level] for level in levels for _ in range(trials)])
     for level in levels:
         if lab.exhausted:
             break
         condition = conditions[level]
         if wall is not None:
             # Past the wall most trials fail, and cost the most, so one is enough unless it survives.
-            survivals = [o.survived for o in lab.sample([condition])]
-            good[level] = all(survivals) and all(o.survived for o in lab.stream(condition, ISLAND_TRIALS - 1))
+            promising = all(outcome.survived for outcome in lab.at_least(1, condition))
+            good[level] = promising and all(o.survived for o in lab.stream(condition, ISLAND_TRIALS - 1))
             continue
-        unblemished = all(outcome.survived for outcome in lab.sample([condition] * trials))
+        unblemished = all(outcome.survived for outcome in lab.at_least(trials, condition))
         more = (outcome.survived for outcome in lab.stream(condition, patience(probability) // 4))
         good[level] = unblemished or not refutes(more, probability, SUSPICION)
         wall = None if good[level] else level
@@ -67,7 +70,7 @@ def sweep(conditions: Sequence[Condition], lab: Lab, probability: float, trials:
 
 def _last_unclipped(conditions: Sequence[Condition], lab: Lab, tried: list[int]) -> int:
     def clipped(level: int) -> bool:
-        return (lab.outcomes(conditions[level]) or lab.sample([conditions[level]]))[0].clipped
+        return lab.at_least(1, conditions[level])[0].clipped
 
     first = next((level for level in tried if clipped(level)), None)
     if first is None:

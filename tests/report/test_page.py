@@ -72,9 +72,8 @@ def test_a_partial_run_passes_nothing_that_it_did_not_test(reader):
 
 
 @pytest.mark.parametrize("reader", [page_of, summary_of])
-def test_a_replay_command_stands_only_under_the_case_that_its_file_holds(reader):
-    fresh, saved = verdict("repair", "failed"), verdict("repair", "failed", replayed=True)
-    assert len(reader(report(verdicts=[fresh, saved])).texts("pre")) == 1
+def test_a_saved_case_that_still_fails_has_its_replay_command(reader):
+    saved = verdict("repair", "failed", replayed=True)
     assert len(reader(report(verdicts=[verdict("repair"), saved])).texts("pre")) == 1
 
 

@@ -33,10 +33,4 @@ def comparison_figures(reports: Sequence[Report]) -> dict[str, Figure]:
 
 
 def _named(figures: Iterable[Figure]) -> dict[str, Figure]:
-    """A saved counterexample shares its name with the claim's fresh one, and the later of two gets a number."""
-    named: dict[str, Figure] = {}
-    for figure in figures:
-        if figure.panels:
-            name = figure.name if figure.name not in named else f"{figure.name}-{len(named)}"
-            named[name] = figure
-    return named
+    return {figure.name: figure for figure in figures if figure.panels}

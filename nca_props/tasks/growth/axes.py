@@ -116,7 +116,7 @@ def _axes(card: GrowthCard, custom: Custom, trained: Trained) -> list[Axis]:
             "angle", "perception angle", Number(-360, 360), 0.0, -180, 180,
             titles=("perception turned left", "perception turned right"), main=False,
         ),
-        Axis("coupled_shift", "coupled shift", OFFSET, (0, 0), labelled=False),
+        Axis("coupled_shift", "coupled shift", OFFSET, None, labelled=False),
         *(
             number_axis(own.key, own.key, Number(-1e30, 1e30), own.origin, own.searched, trained=own.trained, cost=3)
             for own in custom.axes

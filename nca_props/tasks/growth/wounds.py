@@ -90,4 +90,4 @@ def wound(
     ranks = rank[goal.rows, goal.columns]
     order = ranks.argsort()
     covered = alpha[order].cumsum()
-    return rank <= ranks[order[covered.searchsorted(severity * covered[-1])]]
+    return rank <= float(ranks[order[covered.searchsorted(severity * covered[-1])]])

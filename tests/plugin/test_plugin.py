@@ -1,0 +1,91 @@
+import signal
+
+import pytest
+from commands import copy_of, nca_props, pytest_in, stored
+
+USERS_OWN = """
+from hypothesis import given, settings
+from nca_props import strategies as st
+
+def test_unseen_cuts(nca):
+    nca.check(st.conditions(nca, damage="slice", severity=(0, 0.1), noise=(0, 0.02)))
+
+def test_synchronous(nca):
+    nca.check(st.conditions(nca, fire_rate=(0.5, 1.0)))
+
+@settings(deadline=None, max_examples=10)
+@given(rate=st.fire_rates(0.3, 0.7, origin=0.5))
+def test_any_rate(nca, rate):
+    assert nca.holds(fire_rate=rate)
+
+def test_one_trial(nca):
+    assert nca.run(steps=10).survived
+"""
+
+# A plugin that ends its process in the middle of one test.
+DIES = """
+import os, signal
+def pytest_runtest_call(item):
+    if "noise" in item.name:
+        os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_users_write_their_own_properties(tmp_path, workers):
+    (tmp_path / "test_mine.py").write_text(USERS_OWN)
+    result = pytest_in(tmp_path, "-n", workers)
+    assert "2 failed, 2 passed" in result.stdout
+    report = stored(tmp_path / "reports/snail-regenerate/partial")
+    held, failed = report["verdicts"]
+    assert (held["status"], failed["status"], report["failed_tests"]) == (
+        "held",
+        "failed",
+        ["test_mine.py::test_one_trial"],
+    )
+    assert 0.8 < float(failed["counterexample"]["setting"]["settings"]["fire_rate"]) < 0.9
+
+
+def test_options_in_pyproject_start_at_that_file(tmp_path):
+    copy_of("snail-grow", tmp_path / "models")
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.pytest.ini_options]\nnca_checkpoint = "models/model.safetensors"\nnca_rng = "7"\nnca_report_dir = "reports"\n'
+    )
+    pytest_in(tmp_path / "models", "--pyargs", "nca_props.properties", "-k", "grows")
+    assert stored(tmp_path / "reports/model/partial")["header"]["rng"] == 7
+    assert nca_props(tmp_path, "check", "-n", "0", "-k", "persists").returncode == 1
+
+
+def test_an_unrelated_run_is_left_alone_even_with_a_fixture_called_nca(tmp_path):
+    (tmp_path / "test_other.py").write_text("""
+import sys, pytest
+@pytest.fixture
+def nca():
+    return "mine"
+def test_it(nca):
+    assert nca == "mine" and not {"torch", "numba", "numpy", "pydantic"} & set(sys.modules)
+""")
+    result = pytest_in(tmp_path)
+    assert (result.returncode, len(result.stdout.splitlines())) == (0, 2)
+    assert not (tmp_path / "reports").exists()
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    """A folder with a full report of a model that has one cheap claim."""
+    copy_of("snail-regenerate", tmp_path, more="\n[claims.noise]\nnoise = [0, 0.01]\n")
+    assert nca_props(tmp_path, "check", "model.safetensors", "--profile", "quick", "-n", "0").returncode == 0
+    return {path: path.read_bytes() for path in (tmp_path / "reports").rglob("*.*")}
+
+
+def test_a_lost_worker_or_a_kill_leaves_the_earlier_report_whole(tmp_path, earlier, monkeypatch):
+    (tmp_path / "dies.py").write_text(DIES)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    command = ["check", "model.safetensors", "--profile", "quick", "-p", "dies"]
+    assert nca_props(tmp_path, *command, "-n", "0").returncode == -signal.SIGKILL
+    result = nca_props(tmp_path, *command, "-n", "1", "--max-worker-restart=0")
+    assert (result.returncode, "INCOMPLETE" in result.stdout) == (3, True)
+    report = stored(tmp_path / "reports/model/partial")
+    assert "test_patterns.py::test_survives_noise[noise]" in report["missing"]
+    assert "noise" not in [verdict["name"] for verdict in report["verdicts"]]
+    assert all(path.read_bytes() == content for path, content in earlier.items())

@@ -1,0 +1,78 @@
+"""Automata with one planted fault each.
+
+They all paint a small target, half of its cells at a step. A cell holds RGBA, its offset from the seed plus one, and
+the pattern's age plus one, so that the usual seed is the cell at offset 0 and age 0.
+"""
+
+import numpy as np
+import torch
+
+CHANNELS, RADIUS = 7, 5
+DY, DX = np.mgrid[-RADIUS:RADIUS, -RADIUS:RADIUS]
+TARGET = np.stack([DY < 0, DX < 0, (DY + DX) % 2, np.ones_like(DY)], -1).astype(np.float32)
+GROWN = 40
+
+
+class Sound(torch.nn.Module):
+    def forward(self, x, fire_rate=0.5):
+        fires = (torch.rand(len(x), *x.shape[2:], 1) < fire_rate).numpy()
+        states = [
+            self.step(state, mask, fire_rate) for state, mask in zip(x.movedim(1, -1).numpy(), fires, strict=True)
+        ]
+        return torch.from_numpy(np.stack(states)).movedim(-1, 1)
+
+    def step(self, state, fires, fire_rate):
+        y, x = np.unravel_index(state[..., 3].argmax(), state.shape[:2])
+        if state[y, x, 3] < 0.5:
+            return np.zeros_like(state)
+        seed = y - round(state[y, x, 4] - 1), x - round(state[y, x, 5] - 1)
+        age = round(state[..., 6].max())
+        cells = np.dstack([TARGET, DY + 1, DX + 1, np.full_like(DY, age + 1)])
+        cells[..., :3] *= self.brightness(seed, state.shape[:2], age, fire_rate)
+        rows, columns = DY + seed[0], DX + seed[1]
+        inside = (rows >= 0) & (rows < state.shape[0]) & (columns >= 0) & (columns < state.shape[1])
+        painted = np.zeros_like(state)
+        painted[rows[inside], columns[inside]] = cells[inside]
+        return np.where(self.updated(fires, state, painted, age), painted, state)
+
+    def brightness(self, seed, canvas, age, fire_rate):
+        return 1
+
+    def updated(self, fires, state, painted, age):
+        return fires
+
+
+class PositionDependent(Sound):
+    def brightness(self, seed, canvas, age, fire_rate):
+        return seed[1] - canvas[1] // 2 < 4
+
+
+class CanvasDependent(Sound):
+    def brightness(self, seed, canvas, age, fire_rate):
+        return max(canvas) < 40
+
+
+class DiesAt500(Sound):
+    def step(self, state, fires, fire_rate):
+        return super().step(state, fires, fire_rate) * (round(state[..., 6].max()) < 500)
+
+
+class NeedsSynchrony(Sound):
+    def brightness(self, seed, canvas, age, fire_rate):
+        return fire_rate >= 0.8
+
+
+class HealsOnlyCircles(Sound):
+    def updated(self, fires, state, painted, age):
+        """A compact hole closes at once. Any other stays."""
+        missing = (painted[..., 3] > 0) & (state[..., 3] < 0.5)
+        if age < GROWN or not missing.any():
+            return fires
+        cells = np.argwhere(missing)
+        compact = ((cells[:, None] - cells) ** 2).sum(2).max() <= 3 * len(cells)
+        return np.where(missing[..., None], compact, fires)
+
+
+class GoesNaN(Sound):
+    def brightness(self, seed, canvas, age, fire_rate):
+        return np.nan if fire_rate > 0.6 and age == 20 else 1
