@@ -44,7 +44,8 @@ def main(trials=128, device="cpu"):
         tally, value = agreement(model(zoo, row["model"], device), row, int(trials))
         values.append(value)
         print(
-            f"{row['model']:21} {row['settings']:58} {tally.survived:3}/{trials} vs {row['survived']:>3}/{row['trials']}"
+            f"{row['model']:21} {row['settings']:58} "
+            f"{tally.survived:3}/{trials} vs {row['survived']:>3}/{row['trials']}"
             f"  error {tally.error or 0:.4f} vs {row['median_error']:7} p = {value:.4f}",
             flush=True,
         )

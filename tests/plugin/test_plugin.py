@@ -49,7 +49,8 @@ def test_users_write_their_own_properties(tmp_path, workers):
 def test_options_in_pyproject_start_at_that_file(tmp_path):
     copy_of("snail-grow", tmp_path / "models")
     (tmp_path / "pyproject.toml").write_text(
-        '[tool.pytest.ini_options]\nnca_checkpoint = "models/model.safetensors"\nnca_rng = "7"\nnca_report_dir = "reports"\n'
+        '[tool.pytest.ini_options]\nnca_checkpoint = "models/model.safetensors"\n'
+        'nca_rng = "7"\nnca_report_dir = "reports"\n'
     )
     pytest_in(tmp_path / "models", "--pyargs", "nca_props.properties", "-k", "grows")
     assert stored(tmp_path / "reports/model/partial")["header"]["rng"] == 7

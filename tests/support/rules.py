@@ -1,5 +1,7 @@
 """Random rules and rollouts, for holding a kernel against the plain step."""
 
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -18,7 +20,7 @@ def random_rule(rng, channels=8, filters=3, hidden=(20,), **convention):
         return (scale * random.normal(size=shape)).astype(np.float32)
 
     sizes = [channels * filters, *hidden, channels]
-    layers = [Layer(normal(0.7 / a**0.5, b, a), normal(0.08, b)) for a, b in zip(sizes, sizes[1:], strict=False)]
+    layers = [Layer(normal(0.7 / a**0.5, b, a), normal(0.08, b)) for a, b in pairwise(sizes)]
     return Rule(normal(0.3, filters, channels, 3, 3), tuple(layers), **convention)
 
 

@@ -9,15 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nca_props.engine import keyed
 from nca_props.engine.cpu.engine import SparseEngine
 from nca_props.engine.cpu.network import SLOPES
 from nca_props.engine.gpu import kernel
+from nca_props.engine.gpu.layout import lay_out
 from nca_props.engine.halving import within_memory
-from nca_props.engine.padding import starts
 from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Advance, Rollout, World
-from nca_props.model.arrays import Floats, Ints
+from nca_props.engine.rollout import Advance, Rollout
+from nca_props.model.arrays import Floats
 from nca_props.model.rule import ALPHA, Rule, turned
 
 MOST_CHANNELS, MOST_UNITS, MOST_FILTERS = 32, 256, 4
@@ -55,68 +54,41 @@ class TritonEngine:
         return [advances[rollout] for rollout in rollouts]
 
     def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
-        shapes = [(rollout.world.canvas[0] + 1, rollout.world.canvas[1] + 1) for rollout in batch]
-        cells_at, sums_at = _offsets([h * w for h, w in shapes]), _offsets([rollout.steps for rollout in batch])
-        cells = torch.zeros(int(cells_at[-1]), self._depth, device=self._device)
+        rule, layout = self.rule, lay_out(batch, self.rule.alive_wraps)
+        cells = torch.zeros(len(layout.wound), self._depth, device=self._device)
+        parts = cells.split([height * width for height, width in layout.shapes])
         canvases = [
-            part.view(*shape, -1) for part, shape in zip(cells.split(np.diff(cells_at).tolist()), shapes, strict=True)
+            part.view(*shape, -1)[..., : self.channels] for part, shape in zip(parts, layout.shapes, strict=True)
         ]
-        # Only the patches cross the bus, all in one transfer.
-        patches = self._sent([rollout.state.cells for rollout in batch], np.float32)
-        parts = patches.split([rollout.state.cells.size for rollout in batch])
-        for canvas, rollout, part in zip(canvases, batch, parts, strict=True):
-            canvas[rollout.state.window][..., : self.channels] = part.view(rollout.state.cells.shape)
+        self._place(batch, canvases)
 
-        tables = [self._tables(rollout.world) for rollout in batch]
-        goals = {id(rollout.probe.goal): rollout.probe.goal for rollout in batch}
-        goal_at = dict(zip(goals, _offsets([goal.size for goal in goals.values()]), strict=False))
-        wound = np.zeros(cells_at[-1], np.int8)
-        plans = []
-        for r, shape, at, table, sums in zip(
-            batch, shapes, cells_at, _offsets(list(map(len, tables))), sums_at, strict=False
-        ):
-            if r.probe.wound is not None:
-                wound[at : at + shape[0] * shape[1]].reshape(shape)[:-1, :-1] = r.probe.wound
-            world, (rows, columns) = r.world, r.state.window
-            plans.append(
-                (*world.canvas, at, table, goal_at[id(r.probe.goal)], sums, r.start, r.steps, world.fire_key,
-                 keyed.cutoff(world.fire_rate), world.padding == "circular", rows.start, rows.stop, columns.start, columns.stop)
-            )  # fmt: skip
-
-        rule, plan = self.rule, self._sent([np.array(plans, np.int64)], np.int64)
+        plans = self._sent([layout.plans], np.int64)
         used, hot = (cells != 0).any(1).to(torch.int8), (cells[:, ALPHA] > rule.alive_threshold).to(torch.int8)
-        totals = torch.zeros(int(sums_at[-1]), 3, device=self._device)
+        sums = torch.zeros(sum(rollout.steps for rollout in batch), 3, device=self._device)
         costs = torch.zeros(len(batch), dtype=torch.int64, device=self._device)
         with torch.cuda.device(cells.device if cells.is_cuda else -1):
             kernel.advance[(len(batch),)](
-                plan, self._sent([np.array([r.world.step_size for r in batch])], np.float32), self._sent(tables, np.int32),
+                plans, self._sent([layout.step_sizes], np.float32), self._sent(layout.tables, np.int32),
                 cells, torch.empty_like(cells), torch.empty_like(used, dtype=torch.int32),
-                used, hot, torch.zeros_like(hot), torch.zeros_like(hot), self._sent([wound], np.int8),
-                self._sent(list(goals.values()), np.float32), totals, costs,
-                *self._weights(batch[0].world.angle), SLOPES[rule.activation], rule.alive_threshold, *(rule.clamp or (0.0, 0.0)),
-                DEPTH=self._depth, HIDDEN=self._units, FILTERS=len(rule.filters), CLAMPED=rule.clamp is not None, **LAUNCH,
+                used, hot, torch.zeros_like(hot), torch.zeros_like(hot), self._sent([layout.wound], np.int8),
+                self._sent(layout.goals, np.float32), sums, costs, *self._weights(batch[0].world.angle),
+                SLOPES[rule.activation], rule.alive_threshold, *(rule.clamp or (0.0, 0.0)),
+                DEPTH=self._depth, HIDDEN=self._units, FILTERS=len(rule.filters), CLAMPED=bool(rule.clamp), **LAUNCH,
             )  # fmt: skip
 
-        boxes = [box if box[0] < box[1] else [0] * 4 for box in plan.view(len(batch), -1)[:, -4:].tolist()]
-        windows = [canvas[a:b, c:d, : self.channels] for canvas, (a, b, c, d) in zip(canvases, boxes, strict=True)]
-        received = torch.cat([window.flatten() for window in windows]).cpu().numpy()
-        states = np.split(received, _offsets([window.numel() for window in windows])[1:-1])
-        series = np.split(totals.cpu().numpy().astype(float), sums_at[1:-1])
+        states = _fetched(canvases, plans.view(len(batch), -1)[:, -4:].tolist())
+        series = sums.cpu().double().split([rollout.steps for rollout in batch])
         return [
-            Advance(
-                Patch(state.reshape(window.shape).copy(), box[0], box[2]), sums, cost >= 0 and _finite(r), abs(cost)
-            )
-            for r, state, window, box, sums, cost in zip(
-                batch, states, windows, boxes, series, costs.tolist(), strict=True
-            )
+            Advance(state, own.numpy(), cost >= 0 and _finite(rollout), abs(cost))
+            for rollout, state, own, cost in zip(batch, states, series, costs.tolist(), strict=True)
         ]
 
-    def _tables(self, world: World) -> Ints:
-        """Rows and columns for perception, the same for the alive mask, then their offsets from the seed."""
-        height, width = world.canvas
-        paddings = world.padding, world.padding if world.padding == "circular" and self.rule.alive_wraps else "zeros"
-        lines = [line for each in paddings for line in (starts(height, each, width + 1), starts(width, each, 1))]
-        return np.concatenate([*lines, *world.offsets])
+    def _place(self, batch: Sequence[Rollout], canvases: list[Tensor]) -> None:
+        """Only the patches cross the bus, all in one transfer."""
+        patches = [rollout.state for rollout in batch]
+        parts = self._sent([patch.cells for patch in patches], np.float32).split([p.cells.size for p in patches])
+        for canvas, patch, part in zip(canvases, patches, parts, strict=True):
+            canvas[patch.window] = part.view(patch.cells.shape)
 
     def _uploaded(self, angle: float) -> list[Tensor]:
         def padded(array: Floats, *shape: int) -> Floats:
@@ -143,8 +115,17 @@ def _tile_size(size: int) -> int:
     return max(16, 1 << (size - 1).bit_length())
 
 
-def _offsets(sizes: Sequence[int]) -> Ints:
-    return np.cumsum([0, *sizes])
+def _fetched(canvases: list[Tensor], boxes: list[list[int]]) -> list[Patch]:
+    """Each canvas's box of used cells, in one transfer."""
+    boxes = [box if box[0] < box[1] else [0] * 4 for box in boxes]
+    windows = [
+        canvas[top:bottom, left:right] for canvas, (top, bottom, left, right) in zip(canvases, boxes, strict=True)
+    ]
+    parts = torch.cat([window.flatten() for window in windows]).cpu().split([window.numel() for window in windows])
+    return [
+        Patch(part.view(window.shape).numpy().copy(), top, left)
+        for part, window, (top, _, left, _) in zip(parts, windows, boxes, strict=True)
+    ]
 
 
 def _finite(rollout: Rollout) -> bool:

@@ -18,9 +18,13 @@ from nca_props.tasks.growth.wounds import GEOMETRIES, wound
 
 SNAIL = nca_props.load()
 MIXED = [
-    {}, {"steps": 200}, {"steps": 60, "noise": 0.05}, {"damage": "band", "severity": 0.3, "padding": "reflect"},
-    {"wounds": "slice:0.1,rim:0.2", "cell_noise": 0.02}, {"steps": 40, "step_noise": 0.01, "angle": 30, "step_size": 0.8},
-]  # fmt: skip
+    {},
+    {"steps": 200},
+    {"steps": 60, "noise": 0.05},
+    {"damage": "band", "severity": 0.3, "padding": "reflect"},
+    {"wounds": "slice:0.1,rim:0.2", "cell_noise": 0.02},
+    {"steps": 40, "step_noise": 0.01, "angle": 30, "step_size": 0.8},
+]
 
 
 def trial(rng=0, **settings):
