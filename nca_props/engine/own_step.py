@@ -57,6 +57,10 @@ class OwnStep:
 
 
 def own_engine(step: OwnStep) -> DenseEngine:
+    # glibc hands freed memory back to the system until it has seen a block this large freed. Without that, a module
+    # spends half its time on page faults for its hidden layer.
+    torch.empty(30 << 20, dtype=torch.uint8)
+
     def stepper(worlds: Sequence[World]) -> Callable[[Tensor, int], Tensor]:
         shared = worlds[0]
         inputs = dict(shared.inputs) | ({} if "step_size" in step.calling.fixed else {"step_size": shared.step_size})

@@ -44,6 +44,8 @@ def test_a_card_is_replaced_only_when_asked_and_keeps_what_its_owner_wrote(model
 def test_with_no_target_the_card_still_says_whose_pattern_it_is(model):
     init(str(model))
     assert any("its own pattern" in note for note in load(model).subject.notes)
+    # Its signs could not be told then. A target tells them now.
+    assert load(model, SNAIL).subject.card["filters"] == ["identity", "sobel_x", "-sobel_y"]
 
 
 def test_marks_give_way_to_a_module_and_to_another_target(tmp_path):

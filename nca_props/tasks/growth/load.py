@@ -27,7 +27,7 @@ UNKNOWN_SIDE, OWN_CODE_SIDE = 128, 96
 """The canvas that candidates grow on if the pattern's size is unknown. A module pays for every cell of it."""
 UNMARKED = ("format", "task", "training_step", "training", "claims", "target", "calling")
 OF_THE_RULE = (*Convention.model_fields, "fire_rate", "step_size", "padding")
-OF_THE_TARGET = ("target_size", "background", "target_offset", "colour", "canvas")
+OF_THE_TARGET = ("target_size", "background", "target_offset", "colour", "canvas", "steps")
 
 
 def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custom: Custom) -> Subject:
@@ -43,6 +43,8 @@ def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custo
     # What an earlier inference wrote gives way to better evidence: the module itself, or another target.
     other_target = target_path and (not named or target_path.resolve() != named.resolve())
     stale = OF_THE_RULE * (custom.module is not None) + OF_THE_TARGET * bool(other_target)
+    if other_target and marks.get("filters") == "ambiguous":
+        stale += ("filters",)
     stated = {key: value for key, value in subject.card.items() if not (key in marks and key in stale)}
     try:
         found = _worked_out(stated, subject.tensors, image, custom)
@@ -52,7 +54,8 @@ def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custo
     fields = validate(GrowthCard, stated | found.fields, where).model_dump(mode="json")
     origins = {key: "assumed" for key in fields if key not in stated and key not in UNMARKED}
     origins |= {key: mark for key, mark in marks.items() if key in stated and key in fields} | found.origins
-    notes = [*summary(fields, found.origins, bool(subject.card)), *found.notes]
+    news = {key: origin for key, origin in found.origins.items() if fields[key] != subject.card.get(key)}
+    notes = [*summary(fields, news, bool(subject.card)), *found.notes]
     return replace(subject, card=fields, target=found.target, origins=origins, notes=notes)
 
 
@@ -84,9 +87,8 @@ def _worked_out(stated: dict[str, Any], tensors: Tensors, image: Floats | None, 
     network = None if card.calling else find_network(tensors, card.weights)
 
     if target is not None and (set(INFERRED) - set(OF_THE_RULE * bool(card.calling))) <= set(stated):
-        found = Inferred(
-            {} if "canvas" in stated else {"canvas": roomy_canvas(target, card.target_offset)}, target=target
-        )
+        canvas = card.canvas if "canvas" in stated else roomy_canvas(target, card.target_offset)
+        found = Inferred({"canvas": canvas}, target=target)
     else:
         card = _on_trial_canvas(card, target, stated, not network)
         found = infer(card, stated, tensors, network, image, custom, _engines(card, network, tensors, custom))

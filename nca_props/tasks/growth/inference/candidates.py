@@ -26,11 +26,9 @@ LAPLACIANS = {
 RULE_OPTIONS: Options = {
     "order": {"interleaved": 0, "blocks": 0},
     "seed": {"alpha+hidden": 0, "alpha": 2, "ones": 3},
-    "fire_rate": {0.5: 0, 1.0: 3},
     "alive": {"both": 0, "after": 4, "before": 5, "gate": 5, "none": 7},
     "clamp": {None: 0, (-1, 1): 4, (0, 1): 5, (-10, 10): 6, (-2, 2): 7, (-3, 3): 7, (-5, 5): 7},
     "activation": {"relu": 0, "leaky_relu": 5, "tanh": 7, "gelu": 7, "silu": 7, "elu": 8, "sigmoid": 9},
-    "step_size": {1.0: 0, 0.5: 7, 0.1: 7, 2.0: 8},
 }
 TURNS: list[Ints] = [np.diag(signs)[::order] for order in (1, -1) for signs in product((1, -1), repeat=2)]
 """The symmetries of a square, as matrices on (row, column). The first is the identity."""

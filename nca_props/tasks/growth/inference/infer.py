@@ -94,6 +94,8 @@ def infer(
         found.notes.append(
             f"{DOUBT} The closest of {choice.fates.total()} has an error of {min(choice.fit.error, 1):.2f}."
         )
+    if found.origins.get("fire_rate") == "read" and (rate := found.fields["fire_rate"]) not in (0.5, 1):
+        found.notes.append(f"If your code fires where rand > {rate:g}, put fire_rate = {1 - rate:g} in the card.")
     card = card.model_copy(update=found.fields)
     target = found.target = found.target if image is None else as_trained(image, card)
     assert target is not None
@@ -130,12 +132,8 @@ def _options(
                 f"{network.channels} channels. Name its filters in a card, or {refusal.OWN_CODE}."
             )
         # Some code fires where a draw exceeds its rate.
-        rates = {card.fire_rate: 0} | {round(1 - card.fire_rate, 6) or 0.5: 0 if card.fire_rate == 0.5 else 3}
-        options["fire_rate"] = rates | {rate: 3 for rate in options["fire_rate"] if rate not in rates}
-        sizes = options["step_size"].items()
-        options["step_size"] = {card.step_size: 0} | {
-            size: rarity or 3 for size, rarity in sizes if size != card.step_size
-        }
+        options["fire_rate"] = _led_by(card.fire_rate, [round(1 - card.fire_rate, 6) or 1.0, 0.5, 1.0], 3)
+        options["step_size"] = _led_by(card.step_size, [1.0, 0.5, 0.1, 2.0], 7)
     if network and image is not None and (np.array(image.shape[:2]) < card.canvas).all():
         # A model trained with no margin may lean on the walls.
         options["canvas"] = {card.canvas: 0, image.shape[:2]: 5}
@@ -145,6 +143,10 @@ def _options(
     if custom.seed:
         del options["seed"]
     return {key: values for key, values in options.items() if key not in stated}
+
+
+def _led_by(usual: float, others: list[float], rarity: int) -> dict[float, int]:
+    return {usual: 0} | {other: rarity for other in others if other != usual}
 
 
 def _adopt(found: Inferred, choice: Choice, card: GrowthCard, stated: Fields, image: Floats | None) -> None:

@@ -147,12 +147,12 @@ def _dial(probed: Probed) -> Dial | None:
 
 
 def _wraps(probed: Probed) -> bool:
-    """Whether a change to the first column reaches the last one far more than the middle one."""
+    """Whether a change to the first column reaches the last one far more than any in the middle."""
     state = probed.lively()
     nudged = state.clone()
     nudged[..., 0] += 0.1
     reached = (probed(state, 0) - probed(nudged, 0)).abs().sum((0, 1, 2))
-    return bool(reached[-1] > 10 * reached[len(reached) // 2] + 1e-4)
+    return bool(reached[-1] > 10 * reached[len(reached) // 4 : -len(reached) // 4].max() + 1e-4)
 
 
 def _runs(probed: Probed, state: Tensor, **arguments: float) -> bool:

@@ -68,6 +68,9 @@ def prove(probed: Probed, network: Network, card: GrowthCard, stated: Fields) ->
                 if worst > TOLERANCE:
                     break
             else:
+                if candidate.padding != "circular":
+                    # The module never wrapped, so it showed nothing of this.
+                    del fields["alive_wraps"]
                 return Proof(fields, len(examples), worst)
     return None
 

@@ -46,6 +46,7 @@ def nothing_grows(choice: Choice, network: Network | None, target: Floats | None
             causes.append(
                 f"it needs an input besides its state, such as a goal (it also holds {listed(network.unused)})"
             )
+        causes.append("its code does something that was not tried, such as a norm or another kind of mask")
     causes += ["it starts from another seed", "it is not trained yet"]
     lines.append("This is no verdict on the model. Possible causes, the likeliest first:")
     lines += [f"  - {cause}" for cause in causes]

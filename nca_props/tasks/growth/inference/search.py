@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from nca_props.tasks.growth.inference.candidates import Options, by_rarity, neighbours
+from nca_props.tasks.growth.inference.candidates import Options, by_rarity, neighbours, turned_filters
 from nca_props.tasks.growth.inference.growing import Fields, Grower, Snapshot
 
 GROWS = 0.1
@@ -51,14 +51,17 @@ class Choice:
 def choose(options: Options, judge: Judge, grower: Grower, budget: float, rarest: int, rngs: range) -> Choice:
     fits: dict[tuple[object, ...], Fit] = {}
 
-    def error(fields: Fields) -> float:
+    def fit(fields: Fields) -> Fit:
         key = tuple(fields[name] for name in options)
         if key not in fits:
             fits[key] = judge(fields, rngs[:1])
             # Near the line, one lucky growth must not decide.
             if COMFORTABLE / 2 < fits[key].error <= GROWS:
                 fits[key] = judge(fields, rngs)
-        return fits[key].error
+        return fits[key]
+
+    def error(fields: Fields) -> float:
+        return fit(fields).error
 
     def climbed(fields: Fields) -> Fields:
         """Change one field at a time: to the most common value that is comfortable, or else to the best."""
@@ -95,5 +98,6 @@ def choose(options: Options, judge: Judge, grower: Grower, budget: float, rarest
                 chosen = other
                 rivals.pop(key, None)
             elif key in TOLD_BY_GROWTH and error(other) <= min(GROWS, DECISIVE * error(chosen)):
-                rivals.setdefault(key, (other[key], error(other) / error(chosen)))
-    return Choice(chosen, judge(chosen, rngs), rivals, Counter(fit.fate for fit in fits.values()))
+                value = turned_filters(other[key], fit(other).turn) if key == "filters" else other[key]
+                rivals.setdefault(key, (value, error(other) / error(chosen)))
+    return Choice(chosen, judge(chosen, rngs), rivals, Counter(each.fate for each in fits.values()))

@@ -41,4 +41,4 @@ def fit_steps(card: GrowthCard, target: Floats, grower: Grower, rngs: range, clo
         if errors[steps] <= card.threshold * (ROOM if steps == card.steps else 0.5):
             return steps
     best = min(errors, key=lambda steps: errors[steps])
-    return best if errors[best] < min(card.threshold, 0.8 * errors[card.steps]) else card.steps
+    return best if errors[best] < 0.8 * errors[card.steps] else card.steps

@@ -31,7 +31,7 @@ def summary(fields: Fields, origins: Mapping[str, str], has_card: bool) -> list[
     ]
     if not told:
         return []
-    lead = "The card leaves fields out" if has_card else "There is no card"
+    lead = "The card does not settle every field" if has_card else "There is no card"
     advice = "" if has_card else " `nca-props init` writes them to a card."
     return [f"{lead}, {INFERRED_NOW}: {', '.join(told)}. The rest is assumed.{advice}"]
 
