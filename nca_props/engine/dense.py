@@ -31,6 +31,9 @@ class DenseEngine:
     device: str = "cpu"
     keyed: bool = True
 
+    def __post_init__(self) -> None:
+        keep_freed_memory()
+
     @property
     def batch(self) -> int:
         return 4 if self.device == "cpu" else 256
@@ -74,6 +77,12 @@ class DenseEngine:
         return [
             Advance(Patch(cells[n]).trimmed(), sums[n].cpu().numpy(), bool(finite[n]), cost) for n in range(len(batch))
         ]
+
+
+def keep_freed_memory() -> None:
+    """glibc hands freed memory back to the system until it has seen a block this large freed. Until then, a dense step
+    spends half its time on page faults for its hidden layer."""
+    torch.empty(30 << 20, dtype=torch.uint8)
 
 
 def plain_engine(rule: Rule[Floats], device: str = "cpu") -> DenseEngine:

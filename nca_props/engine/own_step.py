@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from nca_props.engine.dense import DenseEngine
+from nca_props.engine.own_draws import DrawsByTrial
 from nca_props.engine.rollout import World
 from nca_props.model.calling import Calling
 from nca_props.model.own_code import blamed_on, seeded
@@ -25,7 +26,7 @@ class OwnStep:
 
     @torch.no_grad()
     def __call__(self, state: Tensor, rng: int, fire_rate: float | None = None, **inputs: float) -> Tensor:
-        """One step of one state [1, C, H, W]. Without a rate, the module uses its own."""
+        """One step of states [N, C, H, W]. Without a rate, the module uses its own."""
         arguments = {**self.calling.arguments, **inputs}
         # A copy, because some modules update their input in place.
         given = (state.movedim(1, -1) if self.calling.channels_last else state).clone(
@@ -56,26 +57,42 @@ class OwnStep:
             setattr(owner, name, before)
 
 
-def own_engine(step: OwnStep) -> DenseEngine:
-    # glibc hands freed memory back to the system until it has seen a block this large freed. Without that, a module
-    # spends half its time on page faults for its hidden layer.
-    torch.empty(30 << 20, dtype=torch.uint8)
+def own_engine(step: OwnStep, batched: bool | None = None) -> DenseEngine:
+    """A CPU gains nothing from a batch, and its rounding can change with one, so by default only a GPU is given any."""
+    batched = step.device != "cpu" if batched is None else batched
 
     def stepper(worlds: Sequence[World]) -> Callable[[Tensor, int], Tensor]:
         shared = worlds[0]
         inputs = dict(shared.inputs) | ({} if "step_size" in step.calling.fixed else {"step_size": shared.step_size})
 
+        def apart(states: Tensor, rngs: list[int]) -> Tensor:
+            pairs = zip(states.split(1), rngs, strict=True)
+            return torch.cat([step(one, rng, shared.fire_rate, **inputs) for one, rng in pairs])
+
+        def together(states: Tensor, rngs: list[int]) -> Tensor:
+            with DrawsByTrial(rngs):
+                return step(states, rngs[0], shared.fire_rate, **inputs)
+
+        shape = step.calling.channels, *shared.canvas
+        run = together if batched and len(worlds) > 1 and _agree(apart, together, shape, step.device) else apart
+
         def advance(states: Tensor, at: int) -> Tensor:
-            # One call a trial. In a batch, a trial's draws would depend on its place, and a norm on its companions.
             with blamed_on(f"On a {shared.canvas[0]}x{shared.canvas[1]} canvas, your module"):
-                rngs = (derive_rng(world.rng, "own step", at) for world in worlds)
-                return torch.cat(
-                    [step(one, rng, shared.fire_rate, **inputs) for one, rng in zip(states.split(1), rngs, strict=True)]
-                )
+                return run(states, [derive_rng(world.rng, "own step", at) for world in worlds])
 
         return advance
 
     return DenseEngine(stepper, step.calling.channels, "module", step.device, keyed=False)
+
+
+def _agree(apart: Callable[..., Tensor], together: Callable[..., Tensor], shape: tuple[int, ...], device: str) -> bool:
+    """Whether a batch leaves each trial as it would be alone. A norm over the batch does not, nor do other draws."""
+    scales = torch.tensor([0.05, 0.3, 1.0]).view(3, 1, 1, 1)
+    states = (scales * torch.rand(3, *shape, generator=torch.Generator().manual_seed(0))).to(device)
+    try:
+        return torch.allclose(apart(states, [1, 2, 3]), together(states, [1, 2, 3]), atol=1e-5, rtol=1e-4)
+    except Exception:  # some modules take one state only
+        return False
 
 
 def _state_in(result: object, shape: torch.Size) -> Tensor:

@@ -62,6 +62,7 @@ def _status(found: Bracket) -> BoundaryStatus:
 
 def _boundary(ray: Ray, **found: Any) -> Boundary:
     shared = {key: getattr(ray, key) for key in ("name", "axis", "side", "variant", "title", "capability", "log")}
+    found["note"] = " ".join(filter(None, [found["note"], ray.note]))
     return Boundary(**shared, origin=ray.levels[0], limit=ray.levels[-1], trained=ray.trained, **found)
 
 

@@ -35,6 +35,8 @@ class Ray:
     """Whether `pin` may claim the box between this ray's two ends."""
     cost: float = 1.0
     """Roughly what its trials cost beside a plain one. Scales its budget, and starts long items first."""
+    note: str = ""
+    """What its boundary rests on that was only assumed."""
 
     @property
     def name(self) -> str:

@@ -1,6 +1,6 @@
 """The axes of the growth task."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -35,10 +35,13 @@ DIRECTIONS = {
 REPEATED_WOUND = ("circle", 0.2)
 
 
-def growth_space(card: GrowthCard, custom: Custom, fixed: Mapping[str, str]) -> Space:
-    """`fixed` gives, by axis, the reason why this model cannot vary it."""
+def growth_space(card: GrowthCard, custom: Custom, fixed: Mapping[str, str], caveat: Callable[[str], str]) -> Space:
+    """`fixed` gives, by axis, the reason why this model cannot vary it, and `caveat` what is assumed about one."""
     trained = read_training(card.training, Space(_axes(card, custom, {})))
-    axes = [replace(axis, fixed_because=fixed.get(axis.key, "")) for axis in _axes(card, custom, trained)]
+    axes = []
+    for axis in _axes(card, custom, trained):
+        rays = tuple(replace(ray, note=caveat(axis.key)) for ray in axis.rays)
+        axes.append(replace(axis, fixed_because=fixed.get(axis.key, ""), rays=rays))
     return Space(axes, _tidy)
 
 

@@ -40,14 +40,14 @@ class GrowthTask:
         built_in: bool = True,
         caveats: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        """`fixed` gives, by axis, the reason why this model cannot vary it. Each of `caveats` is noted on the claims
-        that move one of its axes, or on all if it lists none."""
+        """`fixed` gives, by axis, the reason why this model cannot vary it. Each of `caveats` is noted on the
+        findings that move one of its axes, or on all if it lists none."""
         self.card, self.target, self.engine, self.custom = card, target, engine, custom or Custom()
-        self.space = growth_space(card, self.custom, fixed or {})
+        self._built_in, self._caveats = built_in, caveats or {}
+        self.space = growth_space(card, self.custom, fixed or {}, self._caveat)
         self.threshold, self.engine_name, self.batch = card.threshold, engine.name, engine.batch
         self.definitions: dict[str, Any] = card.model_dump(mode="json", include=set(DEFINITIONS))
         self.definitions["score"] = getattr(self.custom.score, "__qualname__", None)
-        self._built_in, self._caveats = built_in, caveats or {}
         self._identity = object()
         self._pattern = lru_cache(8)(lambda degrees: Pattern.of(target, card.target_offset, degrees))
 
@@ -67,8 +67,7 @@ class GrowthTask:
 
     def claims(self) -> list[Claim]:
         def noted(claim: Claim) -> Claim:
-            notes = [text for text, keys in self._caveats.items() if not keys or set(keys) & set(claim.region)]
-            return replace(claim, note="; ".join(filter(None, [claim.note, *notes])))
+            return replace(claim, note="; ".join(filter(None, [claim.note, self._caveat(*claim.region)])))
 
         return [noted(claim) for claim in growth_claims(self.card, self.space, self._pattern(0), self._built_in)]
 
@@ -121,6 +120,9 @@ class GrowthTask:
 
     def target_picture(self) -> str:
         return pictures.picture(on_white(self.trial(Case(Condition(), 0)).goal.target, self.card.colour))
+
+    def _caveat(self, *axes: str) -> str:
+        return "; ".join(text for text, keys in self._caveats.items() if not keys or set(keys) & set(axes))
 
     def _steps(self, case: Case) -> Steps[Outcome]:
         trial, shift = self.trial(case), case.condition.get("coupled_shift")
