@@ -1,6 +1,7 @@
 """`nca-props check`: a thin call of pytest."""
 
 import os
+import re
 import sys
 import tempfile
 import tomllib
@@ -14,6 +15,7 @@ from nca_props.records.errors import InputError
 
 PROPERTIES = Path(__file__).parent.parent / "properties"
 BAD_INPUT, INCOMPLETE = 2, 3
+FLAGS = ("--co", "--collect-only", "--exitfirst", "--quiet", "--verbose")
 
 
 def check(
@@ -32,10 +34,9 @@ def check(
     """Test a checkpoint's claims, map its boundaries, and write the report."""
     import pytest
 
-    arguments = checkpoints or []
-    first_option = next((i for i, argument in enumerate(arguments) if argument.startswith("-")), len(arguments))
+    named, arguments = _sorted_out(checkpoints or [])
     given = {
-        "checkpoint": arguments[:first_option], "target": target, "module": module, "profile": profile,
+        "checkpoint": named, "target": target, "module": module, "profile": profile,
         "report_dir": report_dir, "baseline": baseline, "rng": rng, "device": device,
     }  # fmt: skip
     settings = _configured(module) | {name: value for name, value in given.items() if value not in (None, [])}
@@ -60,11 +61,21 @@ def check(
     outcome = _Outcome()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"PYTHONSAFEPATH": "1", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
-        command = [*isolated, *workers, *quiet, "--pyargs", "nca_props.properties", *ours, *arguments[first_option:]]
+        command = [*isolated, *workers, *quiet, "--pyargs", "nca_props.properties", *ours, *arguments]
         status = pytest.main(command, plugins=[outcome])
     if status == pytest.ExitCode.NO_TESTS_COLLECTED and not outcome.lost_worker:
         raise InputError("No property was selected. List them with: nca-props check --collect-only")
     sys.exit(BAD_INPUT if status == pytest.ExitCode.USAGE_ERROR else outcome.exit_code(status))
+
+
+def _sorted_out(words: list[str]) -> tuple[list[str], list[str]]:
+    """Checkpoints, and pytest's options with their values. A checkpoint taken for a value gets pytest's usage error."""
+    checkpoints: list[str] = []
+    options: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        is_value = re.fullmatch(r"-[cknmoprW]|--[^=]+", before) and before not in FLAGS
+        (options if word.startswith("-") or is_value else checkpoints).append(word)
+    return checkpoints, options
 
 
 class _Outcome:

@@ -26,7 +26,7 @@ def test_repairs_familiar_wounds(nca: Harness, claim: Claim) -> None:
 
 @each_claim("growth", "unseen wounds")
 def test_repairs_unseen_wounds(nca: Harness, claim: Claim) -> None:
-    """Wounds of a shape it is not known to have trained on heal."""
+    """Wounds of a shape it never trained on heal."""
     nca.check(conditions(nca, **claim.region), claim)
 
 

@@ -93,7 +93,7 @@ def test_checkpoints_with_one_stem_keep_their_own_reports(tmp_path):
     assert result.returncode == 1
     row = next(line for line in result.stdout.splitlines() if line.startswith("persist for"))
     assert row.split()[-2:] == ["held", "failed"]
-    nca_props(tmp_path, "check", "run10/model.safetensors", *QUICK, "-k", "grows")
+    nca_props(tmp_path, "check", "-k", "grows", "-x", "run10/model.safetensors", *QUICK)
     reports = [stored(folder / "partial") for folder in sorted((tmp_path / "reports").glob("model*"))]
     assert [list(statuses(report)) for report in reports] == [["persist"], ["grow"]]
 

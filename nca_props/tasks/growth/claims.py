@@ -84,7 +84,9 @@ def _wording(region: Mapping[str, Any], card: GrowthCard, space: Space) -> tuple
     if keys == {"damage", "severity"}:
         shapes = space.axis("damage").extent(region["damage"])
         least, most = space.axis("severity").extent(region["severity"])
-        familiar = set(shapes) <= set(space.axis("damage").trained or ())
+        # Where the card does not say, the usual recipe's circles count as familiar.
+        trained = space.axis("damage").trained
+        familiar = set(shapes) <= set(("circle",) if trained is None else trained)
         topic = "larger wounds" if most > DEFAULT_SEVERITY else "familiar wounds" if familiar else "unseen wounds"
         size = f"of {least * 100:g}% to {most * 100:g}%" if least else f"up to {most * 100:g}%"
         return topic, "repair", f"repair {' and '.join(f'{shape}s' for shape in shapes)} {size}"
