@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from nca_props.records.condition import Condition
 from nca_props.records.domain import Choice, Value
-from nca_props.records.errors import InputError
 from nca_props.records.space import Space
 from nca_props.strategies.levels import values
 
@@ -22,8 +21,7 @@ def conditions(nca: HasSpace, /, **region: Any) -> st.SearchStrategy[Condition]:
     Each axis takes a value, a `(low, high)` range, a list of choices or a strategy. Write a single canvas or seed
     offset as text (`"64x80"`, `"0,-12"`), since two numbers are a range for both coordinates.
     """
-    if "damage" in region and "severity" not in region:
-        raise InputError("damage needs a severity, such as severity=(0, 0.2).")
+    nca.space.require_effect(region)
     drawn = {key: _strategy(nca.space, key, given) for key, given in region.items()}
     return st.tuples(*drawn.values()).map(lambda row: nca.space.condition(dict(zip(drawn, row, strict=True))))
 

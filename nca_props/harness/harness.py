@@ -169,8 +169,7 @@ class Harness:
     def condition(self, condition: Mapping[str, Any] | None = None, /, **settings: Any) -> Condition:
         """Settings that a user gave, checked."""
         settings = {**(condition or {}), **settings}
-        if "damage" in settings and "severity" not in settings:
-            raise InputError(f"damage = {settings['damage']} needs a severity, such as severity=0.2.")
+        self.space.require_effect(settings)
         checked = self.space.condition(settings)
         if reason := self.space.fixed_because(checked):
             raise InputError(f"{self.subject.name} cannot be run with {self.space.setting(checked).text}: {reason}.")

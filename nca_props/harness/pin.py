@@ -32,12 +32,9 @@ def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> t
     regions = {b.name.replace("-", "_").lower(): b.region for b in report.boundaries if b.region}
     dropped = []
     if not stated.get("claims"):
-        # A card's claims replace the defaults, so those that held and that no boundary covers are written out too.
-        covered = {b.axis for b in report.boundaries}
-        defaults = [v for v in report.verdicts if v.region and not v.replayed and not v.built_in]
-        regions |= {
-            v.name: v.region for v in defaults if v.region and v.status == "held" and not covered & set(v.region)
-        }
+        # A card's claims replace the defaults, so those that held are written out too.
+        defaults = [verdict for verdict in report.verdicts if not (verdict.replayed or verdict.built_in)]
+        regions = {v.name: v.region for v in defaults if v.region and v.status == "held"} | regions
         dropped = [verdict.statement for verdict in defaults if verdict.failed]
     claims = document.setdefault(_spelled(document, "claims"), tomlkit.table(is_super_table=True))
     for name, region in regions.items():

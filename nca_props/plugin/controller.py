@@ -16,7 +16,7 @@ from nca_props.records.report import Report
 from nca_props.report import terminal
 from nca_props.report.compare import change, changes, require_comparable
 from nca_props.report.reading import read_report
-from nca_props.report.store import require_writable, write_files, write_report
+from nca_props.report.store import PARTIAL, require_writable, write_files, write_report
 from nca_props.report.wording import change_text, shown_path
 
 
@@ -116,6 +116,6 @@ class Controller:
         from nca_props.report.files import comparison_files
 
         whole = not any(report.partial or report.missing for report in self.reports)
-        folder = Path(self._plans[0].folder).parent / ("" if whole else "partial")
+        folder = Path(self._options.report_dir).absolute() / ("" if whole else PARTIAL)
         write_files({folder / name: content for name, content in comparison_files(self.reports).items()})
         self._paths.append(folder / "comparison.html")

@@ -37,6 +37,12 @@ def make_jobs(config: pytest.Config) -> list[Job]:
             subject = load_subject(checkpoint, given.target, custom)
             taken = [Path(job.folder) for job in jobs]
             folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken)
+            if given.baseline and Path(given.baseline).resolve() in (
+                folder.resolve(),
+                folder.resolve() / "report.json",
+            ):
+                # A regression that replaced its own baseline would pass on the next run.
+                folder /= "new"
             saved = [each.model_dump_json() for each in saved_counterexamples(folder)]
             jobs.append(Job(subject.to_bytes(), str(folder), saved))
     return jobs

@@ -57,6 +57,8 @@ class Axis:
     """False for a key that only pins down what a trial's rng would draw, and so is never held out."""
     fixed_because: str = ""
     """Why this model cannot vary it, if so."""
+    needs: tuple[str, ...] = ()
+    """It does nothing without one of these keys."""
 
     @property
     def ordered(self) -> bool:

@@ -1,6 +1,6 @@
 """All the axes of one model: the conditions that can be asked for."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from nca_props.records.axis import Axis, Ray
 from nca_props.records.condition import Condition
@@ -33,6 +33,12 @@ class Space:
         parsed = {key: self.axis(key).parse(given) for key, given in settings.items()}
         values = self._tidy(self.values(parsed))
         return Condition({key: value for key, value in values.items() if value != self.axes[key].origin})
+
+    def require_effect(self, keys: Collection[str]) -> None:
+        """A key that a user gave must not be ignored."""
+        for key in keys:
+            if (needs := self.axis(key).needs) and not set(needs) & set(keys):
+                raise InputError(f"{key} needs a {needs[0]}, and does nothing without one.")
 
     def values(self, condition: Mapping[str, Value]) -> dict[str, Value]:
         """Every axis's value, shifted or not."""

@@ -1,13 +1,17 @@
 """Reading a card's [training] and [claims] tables against a task's axes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
 
-from nca_props.records.axis import Axis
+from nca_props.records.axis import Axis, slug
 from nca_props.records.domain import Number, Value
 from nca_props.records.errors import InputError
+from nca_props.records.plan import Claim
 from nca_props.records.space import Space
+
+Wording = Callable[[Mapping[str, Any]], tuple[str, str, str]]
+"""A claim's topic, capability and statement, from its region."""
 
 PROBABILITY = Axis("probability", "probability", Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"), 0.9)
 
@@ -20,10 +24,25 @@ def read_training(table: Mapping[str, Any], space: Space) -> dict[str, tuple[Val
         raise InputError(f"[training] {error}") from None
 
 
-def read_claim(name: str, table: Mapping[str, Any], space: Space, probability: float) -> tuple[dict[str, Any], float]:
+def read_claims(
+    tables: Mapping[str, Mapping[str, Any]], space: Space, wording: Wording, *built_in: Claim
+) -> list[Claim]:
+    """The built-in claims, then one for each table. The first gives the default probability."""
+    claims = list(built_in)
+    for written, table in tables.items():
+        region, probability = _read_claim(written, table, space, built_in[0].probability)
+        name = slug(written)[:80] or "claim"
+        while name in {claim.name for claim in claims}:
+            name += "_"
+        claims.append(Claim(name, *wording(region), region, probability))
+    return claims
+
+
+def _read_claim(name: str, table: Mapping[str, Any], space: Space, probability: float) -> tuple[dict[str, Any], float]:
     """A claim's region, once each of its corners is known to be a condition, and its probability."""
     region = {key: given for key, given in table.items() if key != PROBABILITY.key}
     try:
+        space.require_effect(region)
         extents = {key: space.axis(key).extent(given) for key, given in region.items()}
         for key, extent in extents.items():
             if not extent:

@@ -118,6 +118,7 @@ def test_nothing_beside_a_download_is_imported(tmp_path):
         (["check", "snail.png"], "", "snail.png"),
         (["check", "model.safetensors"], "[claims.x]\nnois = [0, 1]", "model.toml: [claims.x] nois is not an axis"),
         (["check", "model.safetensors"], "[claims.x]\nfire_rate = 50", "is not a probability. Did you mean 0.5?"),
+        (["check", "model.safetensors"], "[claims.x]\ndamage = 'rim'", "[claims.x] damage needs a severity"),
         (["check", "--profile", "quik"], "", "Did you mean quick?"),
         (["check", "--report-dir", "snail.png"], "", "snail.png is not a folder"),
         (["check", "--baseline", "snail.png"], "", "snail.png is not a report"),

@@ -58,3 +58,19 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, 
 
     copy_of("snail-grow", tmp_path)
     assert "other weights" in nca_props(tmp_path, "pin", model).stderr
+
+
+def test_a_run_never_replaces_its_own_baseline(tmp_path):
+    model, claim = tmp_path / "model.safetensors", "\n[claims.lasts]\nsteps = [128, 400]\n"
+    copy_of("snail-regenerate", tmp_path, more=claim)
+    quick = ("check", model, "--profile", "quick", "-n", "0")
+    assert nca_props(tmp_path, *quick).returncode == 0
+    before = stored(tmp_path / "reports/model")
+    copy_of("snail-grow", tmp_path, more=claim)
+    assert nca_props(tmp_path, *quick, "--baseline", "reports/model").returncode == 1
+    assert stored(tmp_path / "reports/model") == before
+    assert [change["status"] for change in stored(tmp_path / "reports/model/new")["changes"]] == [
+        "same",
+        "lost",
+        "same",
+    ]

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from nca_props.records.axis import slug
 from nca_props.records.domain import Choice
 from nca_props.records.plan import Claim
 from nca_props.records.space import Space
 from nca_props.tasks.growth.card import LARGEST_SIDE, PADDING, GrowthCard
 from nca_props.tasks.growth.goal import Pattern
-from nca_props.tasks.regions import read_claim, region_text
+from nca_props.tasks.regions import read_claims, region_text
 
 CAPABILITIES = {"grow": "grow", "persist": "persist", "repair": "repair", "shift": "survive a shift"}
 DEFAULT_SEVERITY = 0.2
@@ -34,13 +33,8 @@ def growth_claims(card: GrowthCard, space: Space, pattern: Pattern, by_construct
             built_in=True,
         ),
     ]
-    for name, table in (card.claims or _default_regions(card, space, pattern)).items():
-        region, probability = read_claim(name, table, space, card.probability)
-        name = slug(name) or "claim"
-        while name in {claim.name for claim in claims}:
-            name += "_"
-        claims.append(Claim(name, *_wording(region, card, space), region, probability))
-    return claims
+    tables = card.claims or _default_regions(card, space, pattern)
+    return read_claims(tables, space, lambda region: _wording(region, card, space), *claims)
 
 
 def room(card: GrowthCard, pattern: Pattern, padding: str) -> tuple[int, int, int, int]:

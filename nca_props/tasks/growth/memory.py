@@ -35,5 +35,5 @@ def _size(progress: Progress) -> int:
     return progress.state.cells.nbytes + OVERHEAD
 
 
-GROWN = Memory(128 << 20)
-"""One for the process, so that its size does not grow with the number of checkpoints."""
+GROWN = Memory(48 << 20)
+"""Enough for one bracket. There is one for the process, however many checkpoints it tests."""

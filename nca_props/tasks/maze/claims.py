@@ -1,14 +1,14 @@
 """What a maze model is claimed to do: the card's claims, or else the defaults."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from nca_props.records.axis import slug
 from nca_props.records.plan import Claim
 from nca_props.records.space import Space
 from nca_props.tasks.maze.card import MOST_STEPS, MazeCard
 from nca_props.tasks.maze.grid import TURNS
-from nca_props.tasks.regions import read_claim, region_text
+from nca_props.tasks.regions import read_claims, region_text
 
 CAPABILITIES = {"solve": "solve", "persist": "stay right", "refuse": "say there is no path", "shift": "survive a shift"}
 LONGER = 8
@@ -20,17 +20,12 @@ SYMMETRIES = {
 
 
 def maze_claims(card: MazeCard, space: Space) -> list[Claim]:
-    claims = [Claim("solve", "shortest path", "solve", "find a shortest path", {}, card.probability, built_in=True)]
-    for name, table in (card.claims or _default_regions(card)).items():
-        region, probability = read_claim(name, table, space, card.probability)
-        name = slug(name) or "claim"
-        while name in {claim.name for claim in claims}:
-            name += "_"
-        topic, capability, statement = _wording(region, card, space)
-        vacuous = topic == "no path" and not card.masks
-        note = "holds by construction: a descent cannot cross a wall, so it never reaches such a goal" * vacuous
-        claims.append(Claim(name, topic, capability, statement, region, probability, note))
-    return claims
+    solve = Claim("solve", "shortest path", "solve", "find a shortest path", {}, card.probability, built_in=True)
+    claims = read_claims(
+        card.claims or _default_regions(card), space, lambda region: _wording(region, card, space), solve
+    )
+    vacuous = "holds by construction: a descent cannot cross a wall, so it never reaches such a goal"
+    return [replace(claim, note=vacuous) if claim.topic == "no path" and not card.masks else claim for claim in claims]
 
 
 def _default_regions(card: MazeCard) -> dict[str, dict[str, Any]]:
@@ -53,7 +48,7 @@ def _wording(region: Mapping[str, Any], card: MazeCard, space: Space) -> tuple[s
     if "symmetry" in extents:
         return "symmetry", "shift", f"do equally well under {' or '.join(extents['symmetry'])}{under('symmetry')}"
     if extents.get("disconnected") == (True,):
-        return "no path", "refuse", f"show no path between disconnected endpoints{under('disconnected')}"
+        return "no path", "refuse", f"refrain from marking a path between disconnected endpoints{under('disconnected')}"
     if extents.get("demand") == ("valid",):
         return "valid path", "solve", f"find a valid path{under('demand')}"
     if set(extents) == {"steps"} and extents["steps"][1] > card.steps:
