@@ -64,13 +64,14 @@ class NeedsSynchrony(Sound):
 
 class HealsOnlyCircles(Sound):
     def updated(self, fires, state, painted, age):
-        """A compact hole closes at once. Any other stays."""
+        """A round hole closes at once. Any other stays."""
         missing = (painted[..., 3] > 0) & (state[..., 3] < 0.5)
         if age < GROWN or not missing.any():
             return fires
-        cells = np.argwhere(missing)
-        compact = ((cells[:, None] - cells) ** 2).sum(2).max() <= 3 * len(cells)
-        return np.where(missing[..., None], compact, fires)
+        cells = np.argwhere(painted[..., 3] > 0)
+        distances, gone = ((cells[:, None] - cells) ** 2).sum(2), missing[painted[..., 3] > 0]
+        is_disc = (distances[:, gone].max(1) <= distances[:, ~gone].min(1)).any()
+        return np.where(missing[..., None], is_disc, fires)
 
 
 class GoesNaN(Sound):

@@ -1,0 +1,84 @@
+"""The product beside dense peers, in one run on one core: 256 steps of the snail, with our scoring included.
+
+python benchmarks/engine.py [cpu|cuda]
+"""
+
+import os
+import sys
+import time
+from itertools import count
+from statistics import median
+
+DEVICE = sys.argv[1] if sys.argv[1:] else "cpu"
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+import numpy as np  # noqa: E402  (the libraries count their cores when they are imported)
+import torch  # noqa: E402
+from peers import peers, seeds  # noqa: E402
+
+import nca_props  # noqa: E402
+from nca_props.engine.patch import Patch  # noqa: E402
+from nca_props.engine.rollout import Probe, Rollout, World  # noqa: E402
+from nca_props.records.condition import Case  # noqa: E402
+
+STEPS, ROUNDS = 256, 7
+BATCH = 1 if DEVICE == "cpu" else 1024
+RNGS = count()
+
+
+def timed(runs):
+    """Median milliseconds a trial. The runs take turns, so that a busy moment slows them all."""
+    times = {name: [] for name in runs}
+    for _ in range(ROUNDS + 1):
+        for name, run in runs.items():
+            started = time.perf_counter()
+            run()
+            times[name].append((time.perf_counter() - started) * 1000 / BATCH)
+    return {name: median(each[1:]) for name, each in times.items()}
+
+
+def sgemm_rate():
+    """GFLOP/s of the faster of torch's and numpy's matrix products."""
+    square = torch.rand(1024, 1024)
+    times = timed({"torch": lambda: square @ square, "numpy": lambda: square.numpy() @ square.numpy()})
+    return 2 * 1024**3 / (min(times.values()) * BATCH) / 1e6
+
+
+def main():
+    torch.set_num_threads(1)
+    nca = nca_props.load(device=DEVICE)
+    engine, costs = nca.task.engine, []
+    others = peers(engine.rule, DEVICE)
+
+    def grown(side):
+        condition = nca.condition(canvas=side, steps=STEPS)
+        return lambda: costs.append(nca.task.evaluate([Case(condition, next(RNGS)) for _ in range(BATCH)])[0].cost)
+
+    def beside_peers(title, ours, start):
+        times = timed({"nca-props": ours} | {name: lambda run=run: run(start, STEPS) for name, run in others.items()})
+        print(
+            title, *(f"  {name:14}{ms:9.3f} ms {ms / times['nca-props']:6.1f}x" for name, ms in times.items()), sep="\n"
+        )
+        return times["nca-props"]
+
+    milliseconds = beside_peers("snail, 64x64", grown(64), seeds(BATCH, 64, DEVICE))
+    rate = median(costs) * 2 * sum(layer.weight.size for layer in engine.rule.layers) / milliseconds / 1e6
+    beside_peers("snail, 96x96", grown(96), seeds(BATCH, 96, DEVICE))
+
+    # Noise this strong leaves the whole canvas overgrown.
+    probe, noise = Probe(np.zeros((64, 64, 8), np.float32)), np.random.default_rng(0).normal(0, 0.5, (64, 64, 16))
+    (full,) = engine.advance([Rollout(World((64, 64), (32, 32), 0), Patch(noise.astype(np.float32)), 0, STEPS, probe)])
+    rollouts = [Rollout(World((64, 64), (32, 32), rng), full.state, 0, STEPS, probe) for rng in range(BATCH)]
+    start = torch.tensor(full.state.on((64, 64)), device=DEVICE).movedim(-1, 0).repeat(BATCH, 1, 1, 1)
+    beside_peers(f"{full.state.cells.any(2).mean():.0%} of 64x64 alive", lambda: engine.advance(rollouts), start)
+
+    if DEVICE == "cpu":
+        sizes = timed({side: grown(side) for side in (64, 512)})
+        print(f"512x512 costs {sizes[512] / sizes[64]:.2f}x what 64x64 does")
+        sgemm = sgemm_rate()
+        print(f"the MLP's arithmetic over a whole trial: {rate:.0f} GFLOP/s, {rate / sgemm:.0%} of sgemm's {sgemm:.0f}")
+
+
+if __name__ == "__main__":
+    main()

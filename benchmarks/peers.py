@@ -1,0 +1,79 @@
+"""Dense rollouts of the default rule, as others run it. None of them scores its states."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from nca_props.engine.dense import keep_freed_memory
+
+
+def seeds(batch, side, device):
+    state = torch.zeros(batch, 16, side, side, device=device)
+    state[:, 3:, side // 2, side // 2] = 1
+    return state
+
+
+def torch_step(rule, device):
+    """The usual formulation: one grouped convolution, then 1x1 convolutions."""
+    count = len(rule.filters)
+    filters = torch.tensor(rule.filters, device=device).transpose(0, 1).reshape(-1, 1, 3, 3)
+    (first, first_bias), (second, second_bias) = (
+        (torch.tensor(a, device=device) for a in (x.weight, x.bias)) for x in rule.layers
+    )
+    first = first.reshape(len(first), count, -1).transpose(1, 2).reshape(len(first), -1, 1, 1)
+    second = second[..., None, None]
+
+    def alive(state):
+        return F.max_pool2d(state[:, 3:4], 3, 1, 1) > 0.1
+
+    def step(state):
+        hidden = F.relu(F.conv2d(F.conv2d(state, filters, padding=1, groups=16), first, first_bias))
+        updated = state + F.conv2d(hidden, second, second_bias) * (torch.rand_like(state[:, :1]) < 0.5)
+        return updated * (alive(state) & alive(updated))
+
+    return step
+
+
+def torch_loop(rule, device, compiled):
+    keep_freed_memory()
+    step = torch.compile(torch_step(rule, device), dynamic=False) if compiled else torch_step(rule, device)
+
+    @torch.no_grad()
+    def rollout(state, steps):
+        state = state.contiguous(memory_format=torch.channels_last) if compiled else state
+        for _ in range(steps):
+            state = step(state)
+        return state.cpu().numpy()
+
+    return rollout
+
+
+def cax_loop(rule):
+    import jax
+    from cax.core.perceive import ConvPerceive
+    from cax.core.update import NCAUpdate
+    from flax import nnx
+
+    rngs = nnx.Rngs(0)
+    perceive = ConvPerceive(channel_size=16, perception_size=48, feature_group_count=16, rngs=rngs)
+    update = NCAUpdate(channel_size=16, perception_size=48, hidden_layer_sizes=(128,), cell_dropout_rate=0.5, rngs=rngs)
+    graph, parameters = nnx.split((perceive, update))
+
+    # A dense step costs the same whatever its weights, so CAX keeps the ones it starts with.
+    def scan(parameters, state, steps):
+        def step(carry, _):
+            modules = nnx.merge(graph, carry[0])
+            state = modules[1](carry[1], modules[0](carry[1]))
+            return (nnx.split(modules)[1], state), None
+
+        return jax.lax.scan(step, (parameters, state), length=steps)[0][1]
+
+    jitted = jax.jit(scan, static_argnums=2)
+    return lambda state, steps: np.asarray(jitted(parameters, state.movedim(1, -1).cpu().numpy(), steps))
+
+
+def peers(rule, device):
+    loops = {"eager loop": torch_loop(rule, device, False), "torch.compile": torch_loop(rule, device, True)}
+    return loops | ({"CAX": cax_loop(rule)} if find_spec("cax") else {})
