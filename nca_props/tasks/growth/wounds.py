@@ -90,4 +90,5 @@ def wound(
     ranks = rank[goal.rows, goal.columns]
     order = ranks.argsort()
     covered = alpha[order].cumsum()
-    return rank <= float(ranks[order[covered.searchsorted(severity * covered[-1])]])
+    mask: Mask = rank <= ranks[order[covered.searchsorted(severity * covered[-1])]]
+    return mask
