@@ -71,7 +71,10 @@ class Camera:
     def film(self, more: dict[str, Image.Image]) -> Film:
         judge = self._trial.judge
         truth = "true path" if judge.solution.length else "no true path"
-        stills = {truth: true_path(judge), "predicted (crosses: stray, dots: unmarked)": predicted_path(self._trial)} | more
+        stills = {
+            truth: true_path(judge),
+            "predicted, crosses are stray": predicted_path(self._trial),
+        } | more
         return Film(
             animation=pictures.animation([drawn(judge, judge.marked(answer)) for answer in self._answers.values()]),
             stills=[Still(label=label, picture=pictures.picture(frame)) for label, frame in stills.items()],

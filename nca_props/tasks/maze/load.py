@@ -13,7 +13,7 @@ from nca_props.tasks.maze.module import own_automaton
 from nca_props.tasks.maze.rules import built_in
 from nca_props.tasks.maze.task import MazeTask
 
-ALWAYS_UNUSED = {"format", "task", "training_step", "channels", "alive", "alive_threshold", "alive_wraps"}
+ALWAYS_UNUSED = {"format", "task", "training_step", "weights", "channels", "alive", "alive_threshold", "alive_wraps"}
 
 
 def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custom: Custom) -> Subject:

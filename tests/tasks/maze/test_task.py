@@ -108,7 +108,7 @@ def test_pictures_tell_marked_missed_and_stray_cells_apart_without_colour(tmp_pa
         return marked
 
     film = own(tmp_path, marking).task.film(Case(Condition(maze="S..G/..#."), 0))
-    assert [still.label.split(" (")[0] for still in film.stills] == ["true path", "predicted"]
+    assert [still.label.split(",")[0] for still in film.stills] == ["true path", "predicted"]
     assert (film.steps[-1], film.errors[-1]) == (64, 1)
     grey = np.array(Image.open(io.BytesIO(base64.b64decode(film.stills[1].picture.split(",")[1]))).convert("L"))
     cells = grey.reshape(4, 7, 6, 7).swapaxes(1, 2)
