@@ -176,12 +176,16 @@ def erase_dead(law: Law, grid: Grid, work: Work, top: int, bottom: int) -> None:
                 kept &= work.active[y, word]
             work.used[y, word] = kept
             work.hot[y, word] &= kept
-            dead = touched & ~kept
-            while dead:
-                cell = grid.rows[y + 1] + grid.columns[lowest(word, dead) + 1]
-                dead &= dead - ONE
-                for at in range(cell, cell + grid.depth, LANES):
-                    store(grid.cells, at, splat(0))
+            erase(grid, y, word, touched & ~kept)
+
+
+@njit(inline="always")
+def erase(grid: Grid, y: int, word: int, bits: np.uint64) -> None:
+    while bits:
+        cell = grid.rows[y + 1] + grid.columns[lowest(word, bits) + 1]
+        bits &= bits - ONE
+        for at in range(cell, cell + grid.depth, LANES):
+            store(grid.cells, at, splat(0))
 
 
 @njit(_nrt=False)

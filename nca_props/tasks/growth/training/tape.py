@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from nca_props.engine.cpu.boards import ONE, Board, bit, lowest
-from nca_props.engine.cpu.kernel import Law, Work, advance
+from nca_props.engine.cpu.kernel import Law, Work, advance, erase
 from nca_props.engine.cpu.network import Grid, Network
 from nca_props.engine.cpu.simd import LANES, load, splat, store
 from nca_props.model.arrays import Floats, Ints
@@ -101,12 +101,7 @@ def transfer(grid: Grid, board: Board, packed: Floats, at: int, saving: bool) ->
 def clear(grid: Grid, board: Board, spared: Board) -> None:
     for y in range(len(board)):
         for word in range(board.shape[1]):
-            bits = board[y, word] & ~spared[y, word]
-            while bits:
-                cell = grid.rows[y + 1] + grid.columns[lowest(word, bits) + 1]
-                bits &= bits - ONE
-                for at in range(cell, cell + grid.depth, LANES):
-                    store(grid.cells, at, splat(0))
+            erase(grid, y, word, board[y, word] & ~spared[y, word])
 
 
 @njit(_nrt=False)
