@@ -63,8 +63,11 @@ def harden(
     from nca_props.hardening import rounds as hardening
     from nca_props.hardening.comparison import comparison
     from nca_props.harness import load
+    from nca_props.report.terminal import notes
 
     old = load(checkpoint, target, profile=profile, rng=rng, device=device)
+    if old.subject.notes:
+        print(notes(old.subject.notes))
     run = planned(out or Path(f"{old.subject.name}-hardened.safetensors"), updates, rng, learning_rate, snapshots)
     with progress(run) as watch:
         trained = hardening.harden(old, target, run, hardening.Plan(rounds, hold_out or (), uniform, device), watch)

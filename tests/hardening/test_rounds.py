@@ -130,3 +130,9 @@ def test_a_model_that_does_not_grow_its_target_is_refused(tmp_path):
     (tmp_path / "snail-regenerate.toml").write_text(card)
     with pytest.raises(InputError, match="fails its training condition"):
         hardened(load(tmp_path / "snail-regenerate.safetensors"), Run(tmp_path / "new.safetensors", 1), Plan())
+
+
+@pytest.mark.parametrize("settings", [{"noise": 0.2}, {"fire_rate": 1.0}])
+def test_the_bundled_result_survives_what_its_parent_does_not(snail, settings):
+    assert snail.measure(settings, trials=4).survived == 0
+    assert load("snail-hardened").measure(settings, trials=16).survived == 16
