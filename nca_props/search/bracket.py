@@ -99,7 +99,8 @@ class _Edge:
             if not len(open_) or (best is not None and not self._worth(promising[-1:], best, last + 1)):
                 break
             level = last if boldly and not attempt else int(promising[-1] if len(promising) else open_[0])
-            outcomes = self.lab.stream(self.conditions[level], patience(self.probability))
+            # A model that fails once in forty everywhere needs long to show that it holds.
+            outcomes = self.lab.stream(self.conditions[level], 2 * patience(self.probability))
             if certifies((outcome.holds for outcome in outcomes), self.probability, self.alpha):
                 best = level
             else:

@@ -23,7 +23,7 @@ def refutes(survivals: Iterable[bool], probability: float, alpha: float) -> bool
 
 
 def patience(probability: float) -> int:
-    """The most trials that one test may take: 150 at 0.9, where the best case needs about 50 to certify."""
+    """The most trials that a test of failure may take: 150 at 0.9."""
     return math.ceil(round(15 / (1 - probability), 6))
 
 

@@ -37,7 +37,7 @@ def test_every_status_is_spelled_out():
         "Does it repair? ⊘ blocked",
         "Incomplete. 1 selected test crashed or did not run: test_noise[model].",
         "test_mine[model]",
-        "was 7 to 8, is 4 to 6",
+        "before: holds at 7, fails at 8; now: holds at 4, fails at 6",
     ):
         assert expected in verdicts
     for expected in ("holds from -6 to 4", "swept only", "undecided", "fails at once", "blocked", "not applicable"):
