@@ -6,7 +6,7 @@ python benchmarks/engine.py [cpu|cuda]
 import os
 import sys
 import time
-from itertools import count
+from itertools import count, pairwise
 from statistics import median
 
 DEVICE = sys.argv[1] if sys.argv[1:] else "cpu"
@@ -18,13 +18,16 @@ import torch  # noqa: E402
 from peers import peers, seeds  # noqa: E402
 
 import nca_props  # noqa: E402
+from nca_props.engine.choice import engine_for  # noqa: E402
 from nca_props.engine.patch import Patch  # noqa: E402
 from nca_props.engine.rollout import Probe, Rollout, World  # noqa: E402
+from nca_props.model.rule import Layer, Rule  # noqa: E402
 from nca_props.records.condition import Case  # noqa: E402
 
 STEPS, ROUNDS = 256, 7
 BATCH = 1 if DEVICE == "cpu" else 1024
 RNGS = count()
+SHAPES = [(12, 4, [96]), (21, 3, [64, 64]), (32, 3, [256, 256])]
 
 
 def timed(runs):
@@ -43,6 +46,17 @@ def sgemm_rate():
     square = torch.rand(1024, 1024)
     times = timed({"torch": lambda: square @ square, "numpy": lambda: square.numpy() @ square.numpy()})
     return 2 * 1024**3 / (min(times.values()) * BATCH) / 1e6
+
+
+def shape_rate(channels, filters, hidden):
+    """GFLOP/s of useful arithmetic for a rule of another shape, which updates every cell."""
+    random, sizes = np.random.default_rng(0), [channels * filters, *hidden, channels]
+    layers = [Layer(random.normal(0, 0.01, (b, a)), np.zeros(b)) for a, b in pairwise(sizes)]
+    rule = Rule(random.normal(0, 0.1, (filters, channels, 3, 3)), tuple(layers), alive="none").convert(np.float32)
+    state, probe = Patch(random.random((64, 64, channels), np.float32)), Probe(np.zeros((64, 64, 8), np.float32))
+    rollout, engine = Rollout(World((64, 64), (32, 32), 0), state, 0, 64, probe), engine_for(rule)
+    flops = engine.advance([rollout])[0].cost * 2 * sum(layer.weight.size for layer in layers)
+    return flops / timed({"": lambda: engine.advance([rollout])})[""] / 1e6
 
 
 def main():
@@ -77,6 +91,9 @@ def main():
         sizes = timed({side: grown(side) for side in (64, 512)})
         print(f"512x512 costs {sizes[512] / sizes[64]:.2f}x what 64x64 does")
         sgemm = sgemm_rate()
+        for channels, filters, hidden in SHAPES:
+            shape = f"{channels} channels, {filters} filters, hidden {hidden}"
+            print(f"{shape}: {shape_rate(channels, filters, hidden):.0f} GFLOP/s")
         print(f"the MLP's arithmetic over a whole trial: {rate:.0f} GFLOP/s, {rate / sgemm:.0%} of sgemm's {sgemm:.0f}")
 
 

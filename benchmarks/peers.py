@@ -1,11 +1,13 @@
 """Dense rollouts of the default rule, as others run it. None of them scores its states."""
 
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 
+import nca_props
 from nca_props.engine.dense import keep_freed_memory
 
 
@@ -48,6 +50,16 @@ def torch_loop(rule, device, compiled):
         return state.cpu().numpy()
 
     return rollout
+
+
+def foreign_step(state):
+    """The snail, with a term that no built-in rule has."""
+    return _snail_step()(state) * (1 - 0.001 * state[:, 3:4].mean())
+
+
+@cache
+def _snail_step():
+    return torch_step(nca_props.load().task.engine.rule, "cpu")
 
 
 def cax_loop(rule):

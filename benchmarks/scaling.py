@@ -34,6 +34,18 @@ def tenfold(title, small, large):
     print(f"10x the {title}: {seconds}, {small[1]:.0f} -> {large[1]:.0f} MB", flush=True)
 
 
+def other_commands():
+    with tempfile.TemporaryDirectory() as folder:
+        model = shutil.copy(BUNDLED / "snail-regenerate.safetensors", folder)
+        print(f"init: {measured(COMMAND, 'init', model, '--target', BUNDLED / 'snail.png')[0]:.1f} s")
+        example = Path(__file__).parent.parent / "reports" / "example"
+        print(f"compare: {measured(COMMAND, 'compare', example, example, '--report-dir', folder)[0]:.1f} s")
+    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
+    output = measured(COMMAND, "run", "snail-regenerate", "--json", "--trials", 8, "--module", "peers:foreign_step")[2]
+    seconds = json.loads(output.splitlines()[-1])["seconds"]
+    print(f"a module that equals no built-in rule: {seconds / 8 * 1000:.0f} ms a trial")
+
+
 def main():
     tenfold("steps", trials(2, "steps=10000"), trials(2, "steps=100000"))
     tenfold("trials", trials(1000, "steps=64"), trials(10000, "steps=64"))
@@ -44,11 +56,13 @@ def main():
         "severity=0.2 canvas=1024",
         "fire_rate=1",
         "step_noise=0.01",
+        "step_noise=0.01 canvas=1024",
         "noise=0.08 canvas=1024",
     ):
         count = 2 if "1024" in settings else 32
         seconds, megabytes = trials(count, settings)
         print(f"{settings:38}{seconds / count * 1000:8.1f} ms a trial {megabytes:5.0f} MB")
+    other_commands()
     print(f"--help: {min(measured(COMMAND, '--help')[0] for _ in range(5)):.2f} s")
     one_trial = (COMMAND, "run", "snail-regenerate", "--trials", 1)
     print(f"run, one trial: {measured(*one_trial)[0]:.1f} s")

@@ -168,4 +168,4 @@ def text_table(titles: Sequence[str], rows: Iterable[Sequence[str]], wrapped: in
 
 
 def _wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=2 * indent)
+    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=2 * indent, break_on_hyphens=False)

@@ -55,15 +55,19 @@ def clearly_below(probability: float) -> float:
 
 
 def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
-    """A quick guess at how far a ray holds, kept a little inside its edge."""
+    """A quick guess at how far a ray holds. It certifies nothing."""
 
-    def fails(level: int) -> bool:
-        return not all(outcome.holds for outcome in lab.stream(conditions[level], SCOUT_TRIALS))
+    def fails(level: int, trials: int = SCOUT_TRIALS) -> bool:
+        return not all(outcome.holds for outcome in lab.stream(conditions[level], trials))
 
     last = len(conditions) - 1
     if not fails(last):
         return last
-    return max(round(0.9 * bisect_left(range(1, last), True, key=fails)), 0)
+    level = bisect_left(range(1, last), True, key=fails)
+    # On a shallow curve a few lucky trials go too far, so back off until a longer look agrees.
+    while level and fails(level, ALONE_TRIALS):
+        level -= max(level // 12, 1)
+    return level
 
 
 def interactions(

@@ -4,6 +4,7 @@ from commands import copy_of
 import nca_props
 from nca_props import strategies as st
 from nca_props.records.condition import Condition
+from nca_props.records.plan import Lead
 
 SNAIL = nca_props.load(profile="quick")
 
@@ -38,6 +39,13 @@ def test_a_part_without_a_shock_is_tried_alone_for_as_long_as_the_whole():
     whole = Condition(noise=0.01, fire_rate=0.8)
     parts = [SNAIL.hunter._alone(Condition({key: whole[key]}), whole) for key in whole]
     assert parts == [{"fire_rate": 0.8, "steps": 384}, {"noise": 0.01}]
+
+
+def test_it_finds_unaided_that_noise_and_a_large_canvas_fail_together():
+    hunt, *maps = nca_props.load(rng=2).survey(Lead("noise-above"))
+    assert set(hunt.found[0].counterexample.setting.settings) == {"canvas", "noise"}
+    survived = {(cell.x > 0, cell.y > 64): cell.survived for cell in maps[0].cells}
+    assert (survived[False, True], survived[True, True]) == (3, 0)
 
 
 def test_a_boundary_says_what_was_only_assumed(tmp_path):

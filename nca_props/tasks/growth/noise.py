@@ -15,15 +15,23 @@ def everywhere(state: Patch, sigma: float, world: World, step: int) -> Patch:
 
 def on_living(state: Patch, sigma: float, world: World, step: int, threshold: float, purpose: str) -> Patch:
     """A cell is living if alpha exceeds the threshold anywhere in its 3x3 neighbourhood."""
-    whole = Patch(state.on(world.canvas))
-    hot = np.pad(whole.cells[..., ALPHA] > threshold, 1, "wrap" if world.padding == "circular" else "constant")
+    (height, width), (rows, columns) = world.canvas, state.window
+    inside = min(rows.start, columns.start, height - rows.stop, width - columns.stop) > 0
+    if inside:
+        # Clear of the walls, the work need not grow with the canvas.
+        size = state.cells.shape[0] + 2, state.cells.shape[1] + 2
+        state = Patch(Patch(state.cells, 1, 1).on(size), state.top - 1, state.left - 1)
+    else:
+        state = Patch(state.on(world.canvas))
+    hot = state.cells[..., ALPHA] > threshold
+    hot = np.pad(hot, 1, "wrap" if world.padding == "circular" and not inside else "constant")
     hot = hot[:-2] | hot[1:-1] | hot[2:]
-    return _added(whole, hot[:, :-2] | hot[:, 1:-1] | hot[:, 2:], sigma, world, purpose, step)
+    return _added(state, hot[:, :-2] | hot[:, 1:-1] | hot[:, 2:], sigma, world, purpose, step)
 
 
-def _added(whole: Patch, cells: Mask, sigma: float, world: World, purpose: str, step: int) -> Patch:
+def _added(copy: Patch, cells: Mask, sigma: float, world: World, purpose: str, step: int) -> Patch:
     rows, columns = np.nonzero(cells)
-    key, channels = keyed.key_for(world.rng, purpose), whole.cells.shape[2]
-    noise = keyed.gaussians(key, step, world.offsets[0][rows], world.offsets[1][columns], channels)
-    whole.cells[rows, columns] += np.float32(sigma) * noise
-    return whole
+    offsets = world.offsets[0][rows + copy.top], world.offsets[1][columns + copy.left]
+    noise = keyed.gaussians(keyed.key_for(world.rng, purpose), step, *offsets, copy.cells.shape[2])
+    copy.cells[cells] += np.float32(sigma) * noise
+    return copy

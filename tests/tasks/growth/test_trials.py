@@ -110,6 +110,16 @@ def test_cell_noise_touches_living_cells_alone_and_noise_touches_all():
     assert (noise.everywhere(state, 0.1, world, 0).cells - state.on((64, 64))).std() == pytest.approx(0.1, rel=0.02)
 
 
+@pytest.mark.parametrize(("padding", "count"), [("zeros", 4), ("circular", 9)])
+def test_cell_noise_is_keyed_to_the_seed_and_follows_the_padding(padding, count):
+    def noisy(top, left):
+        world = trial(padding=padding, seed_offset=(top - 32, left - 32)).world
+        return noise.on_living(Patch(np.ones((1, 1, 16), np.float32), top, left), 0.1, world, 0, 0.1, "x").on((64, 64))
+
+    assert noisy(0, 0).any(2).sum() == count
+    np.testing.assert_array_equal(noisy(0, 0)[:2, :2], noisy(20, 30)[20:22, 30:32])
+
+
 def test_the_cache_of_growth_is_bounded_and_answers_with_the_longest_prefix():
     memory, state = Memory(1 << 20), Patch(np.zeros((64, 64, 16), np.float32))
     for key in range(10):
