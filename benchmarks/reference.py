@@ -1,6 +1,6 @@
 """Agreement with survival tables from an independent simulator.
 
-NCA_PROPS_ZOO=folder python benchmarks/reference.py [TRIALS] [DEVICE]
+NCA_PROPS_ZOO=folder python benchmarks/reference.py [TRIALS] [cpu|cuda|torch] [EVERY_NTH_ROW]
 """
 
 import csv
@@ -12,6 +12,7 @@ from pathlib import Path
 from scipy.stats import fisher_exact
 
 import nca_props
+from nca_props.engine.dense import plain_engine
 
 FALSE_ALARMS = 0.01
 
@@ -23,6 +24,10 @@ def rows(zoo):
 
 @cache
 def model(zoo, name, device="cpu"):
+    if device == "torch":
+        nca = model.__wrapped__(zoo, name)
+        nca.task.engine = plain_engine(nca.task.engine.rule)
+        return nca
     if name.startswith("snail"):
         return nca_props.load(name, device=device)
     return nca_props.load(
@@ -37,9 +42,9 @@ def agreement(nca, row, trials):
     return tally, fisher_exact([[tally.survived, trials - tally.survived], theirs]).pvalue
 
 
-def main(trials=128, device="cpu"):
+def main(trials=128, device="cpu", every=1):
     zoo = Path(os.environ["NCA_PROPS_ZOO"])
-    table, values = rows(zoo), []
+    table, values = rows(zoo)[:: int(every)], []
     for row in table:
         tally, value = agreement(model(zoo, row["model"], device), row, int(trials))
         values.append(value)

@@ -27,6 +27,8 @@ class Job(NamedTuple):
     """Where the controller will write the report. Workers only quote it."""
     saved: list[str]
     """Earlier runs' counterexamples, as JSON."""
+    custom: str | None
+    """The name of the user's code that the subject was worked out with."""
 
 
 def make_jobs(config: pytest.Config) -> list[Job]:
@@ -44,13 +46,18 @@ def make_jobs(config: pytest.Config) -> list[Job]:
                 # A regression that replaced its own baseline would pass on the next run.
                 folder /= "new"
             saved = [each.model_dump_json() for each in saved_counterexamples(folder)]
-            jobs.append(Job(subject.to_bytes(), str(folder), saved))
+            jobs.append(Job(subject.to_bytes(), str(folder), saved, custom.name))
     return jobs
 
 
 def start(job: Job, config: pytest.Config, custom: Custom, device: str) -> Harness:
     given = options.read(config)
     with usage_errors():
+        if custom.name != job.custom:
+            raise InputError(
+                f"The model was loaded with {job.custom or 'no code of yours'}, not with {custom.name or 'none'}. "
+                "Put pytest_nca_custom in the top conftest.py, on every machine, so that it is found at start-up."
+            )
         if not re.fullmatch(r"-?\d+", given.rng):
             raise InputError(f"rng = {given.rng} is not a whole number.")
         harness = Harness(Subject.from_bytes(job.subject), custom, given.profile, int(given.rng), device)

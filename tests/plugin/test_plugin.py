@@ -57,6 +57,15 @@ def test_options_in_pyproject_start_at_that_file(tmp_path):
     assert nca_props(tmp_path, "check", "-n", "0", "-k", "persists").returncode == 1
 
 
+def test_own_code_that_turns_up_after_the_model_is_loaded_is_refused(tmp_path):
+    (deep := tmp_path / "a" / "b").mkdir(parents=True)
+    (deep / "test_deep.py").write_text("def test_it(nca): assert nca.holds()")
+    (deep / "conftest.py").write_text("import nca_props\ndef pytest_nca_custom(): return nca_props.Custom(module=abs)")
+    result = pytest_in(tmp_path, "--nca-checkpoint=snail-grow")
+    assert "Put pytest_nca_custom in the top conftest.py" in result.stdout
+    assert "passed" not in result.stdout
+
+
 def test_an_unrelated_run_is_left_alone_even_with_a_fixture_called_nca(tmp_path):
     (tmp_path / "test_other.py").write_text("""
 import sys, pytest
