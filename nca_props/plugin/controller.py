@@ -47,7 +47,7 @@ class Controller:
                     require_comparable(self._baseline.header, harness.header)
         # Items differ a hundredfold in length, so xdist should hand them out one at a time.
         config.option.maxschedchunk = getattr(config.option, "maxschedchunk", None) or 1
-        config.pluginmanager.register(Progress(config))
+        config.pluginmanager.register(Progress())
         return self._jobs
 
     @pytest.hookimpl(optionalhook=True)
