@@ -13,7 +13,7 @@ from nca_props.model.arrays import Floats, Ints
 from nca_props.model.rule import ALPHA, Alive
 
 ALIVE_RULES = get_args(Alive)
-BOTH, AFTER, BEFORE, GATE, UNMASKED = map(ALIVE_RULES.index, ("both", "after", "before", "gate", "none"))
+BOTH, AFTER, BEFORE = map(ALIVE_RULES.index, ("both", "after", "before"))
 
 REACH = 2
 """How far from a used cell a step can matter: one cell of perception, and one of the alive mask."""
