@@ -54,7 +54,8 @@ def torch_loop(rule, device, compiled):
 
 def foreign_step(state):
     """The snail, with a term that no built-in rule has."""
-    return _snail_step()(state) * (1 - 0.001 * state[:, 3:4].mean())
+    new = _snail_step()(state)
+    return new + (new != 0) * (new - state) * 0.05 * state[:, 3:4].mean()
 
 
 @cache
