@@ -17,7 +17,7 @@ lint: $(READY)
 	rm -rf build/tree && mkdir -p build/tree
 	cp -R nca_props build/tree/ && cp -R strategies build/tree/nca_props/
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p nca_props
-	cd build/tree && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/tree && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

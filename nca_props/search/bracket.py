@@ -90,7 +90,7 @@ class _Edge:
         """The farthest level, up to `last`, shown to hold. `boldly` starts at `last` itself."""
         best = None
         for attempt in range(attempts):
-            _, left = self._fit()
+            survival, left = self._fit()
             open_ = np.arange(0 if best is None else best + 1, last + 1)
             # Until a level is certified, the last chances are taken with more care.
             daring = 0.3 if best is not None else {1: 0.05, 2: 0.2}.get(attempts - attempt, 0.3)
@@ -101,7 +101,7 @@ class _Edge:
             level = last if boldly and not attempt else int(promising[-1] if len(promising) else open_[0])
             # A model that fails once in forty everywhere needs long to show that it holds.
             outcomes = self.lab.stream(self.conditions[level], 2 * patience(self.probability))
-            if certifies((outcome.holds for outcome in outcomes), self.probability, self.alpha):
+            if certifies((outcome.holds for outcome in outcomes), self.probability, self.alpha, survival[0] / left[0]):
                 best = level
             else:
                 last = level - 1 if level else 0

@@ -12,9 +12,13 @@ GIVE_UP = 0.03
 """Wealth at which a test is not worth going on with. Stopping early can only lose power."""
 
 
-def certifies(survivals: Iterable[bool], probability: float, alpha: float) -> bool:
-    """Whether the trials show survival above `probability`. At 0.9 a survival is worth 1.1 and a failure 0.1."""
-    return _wins(survivals, probability, [1 - (1 - probability) / 10], alpha)
+def certifies(survivals: Iterable[bool], probability: float, alpha: float, expected: float = 1.0) -> bool:
+    """Whether the trials show survival above `probability`. At 0.9 it bets on `expected`, kept within 0.955 to 0.99.
+
+    Any bet is valid if it is chosen before the trials. The one nearest the truth wins soonest.
+    """
+    spare = 1 - probability
+    return _wins(survivals, probability, [min(max(expected, 1 - 0.45 * spare), 1 - 0.1 * spare)], alpha)
 
 
 def refutes(survivals: Iterable[bool], probability: float, alpha: float) -> bool:

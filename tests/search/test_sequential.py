@@ -19,6 +19,15 @@ def test_at_the_threshold_a_test_errs_at_most_at_its_rate(test, probability):
     assert 0 < np.mean([test(row, probability, 0.1) for row in trials]) <= 0.1
 
 
+def test_a_bet_on_a_lower_plateau_wins_more_often_there_and_is_still_valid():
+    def wins(truth, expected):
+        trials = (np.random.default_rng(0).random((1000, 300)) < truth).tolist()
+        return np.mean([certifies(row, 0.9, 0.01, expected) for row in trials])
+
+    assert wins(0.95, 0.95) > 2 * wins(0.95, 1.0)
+    assert wins(0.9, 0.95) <= 0.015
+
+
 def test_shares_never_exceed_the_budget():
     assert 0.0099 < sum(share for share, _ in zip(shares(0.01), range(10000), strict=False)) < 0.01
 
