@@ -16,10 +16,10 @@ def draw(
     figures: Annotated[bool, typer.Option("--figures", help="Also save every figure as SVG and PNG.")] = False,
 ) -> None:
     """Draw a report's page and tables again from report.json alone."""
+    from nca_props.records.writing import write_files
     from nca_props.report.figures import comparison_figures, figures_of
     from nca_props.report.files import comparison_files, drawn_files
     from nca_props.report.reading import read_report
-    from nca_props.report.store import write_files
     from nca_props.report.wording import shown_path
 
     stored = [read_report(path) for path in reports]

@@ -17,11 +17,11 @@ def compare(
     report_dir: Annotated[Path, typer.Option(help="Where to write comparison.html.")] = Path("reports"),
 ) -> None:
     """Show which boundaries moved. Exits with 1 if one lost ground, and 3 if one vanished."""
+    from nca_props.records.writing import write_files
     from nca_props.report import terminal
     from nca_props.report.compare import changes
     from nca_props.report.files import comparison_files
     from nca_props.report.reading import read_report
-    from nca_props.report.store import write_files
     from nca_props.report.wording import shown_path
 
     before, now = read_report(old), read_report(new)

@@ -20,7 +20,7 @@ def init(
     from nca_props.model.card import card_path, read_card, read_marks
     from nca_props.model.custom import Custom
     from nca_props.model.subject import BUNDLED, locate
-    from nca_props.report.store import write_files
+    from nca_props.records.writing import write_files
     from nca_props.tasks.growth.inference.wording import INFERRED_NOW
     from nca_props.tasks.growth.inference.writing import card_text
     from nca_props.tasks.growth.load import complete

@@ -74,9 +74,9 @@ def replay(
     from nca_props import Custom, Harness
     from nca_props.harness.header import subject_of
     from nca_props.records.condition import Case
+    from nca_props.records.writing import write_files
     from nca_props.report import terminal
     from nca_props.report.reading import read_counterexample
-    from nca_props.report.store import write_files
     from nca_props.search.tally import tally
 
     saved = read_counterexample(counterexample)

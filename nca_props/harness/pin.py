@@ -11,8 +11,9 @@ from nca_props.model.card import card_path, read_card
 from nca_props.model.subject import BUNDLED, locate
 from nca_props.records.errors import InputError
 from nca_props.records.report import Report
+from nca_props.records.writing import write_files
 from nca_props.report.reading import read_report
-from nca_props.report.store import folder_for, write_files
+from nca_props.report.store import folder_for
 
 
 def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> tuple[Path, list[str], list[str]]:

@@ -13,10 +13,11 @@ from nca_props.plugin.progress import Progress
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Boundary, Hunt, Map, Rows, Verdict
 from nca_props.records.report import Report
+from nca_props.records.writing import write_files
 from nca_props.report import terminal
 from nca_props.report.compare import change, changes, require_comparable
 from nca_props.report.reading import read_report
-from nca_props.report.store import PARTIAL, require_writable, write_files, write_report
+from nca_props.report.store import PARTIAL, require_writable, write_report
 from nca_props.report.wording import change_text, shown_path
 
 

@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from nca_props.records.errors import InputError
 from nca_props.records.report import Report, SavedCounterexample
+from nca_props.records.writing import write_files
 from nca_props.report.reading import Stored, read_counterexample, read_report, with_source
 from nca_props.report.wording import counterexample_path
 
@@ -72,23 +73,6 @@ def write_report(report: Report, folder: Path) -> Path:
         if whole and path not in files:
             path.unlink(missing_ok=True)
     return folder
-
-
-def write_files(files: Mapping[Path, str | bytes]) -> None:
-    """Nothing is replaced until everything is on disk, and then each file is replaced whole, in order."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
-    try:
-        for path, content in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{error.filename} cannot be written: {error.strerror}.") from None
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
 
 
 def _text(stored: Stored, folder: Path, indent: int | None = None) -> str:

@@ -24,6 +24,7 @@ from nca_props.model.arrays import Tensors
 from nca_props.model.card import card_path
 from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
+from nca_props.records.writing import write_files
 
 RESUME_FORMAT = "1"
 SECONDS_BETWEEN_SAVES = 30
@@ -128,19 +129,8 @@ def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher 
 def write_checkpoint(path: Path, tensors: Tensors, card: Mapping[str, Any], done: int, command: str) -> None:
     """The card goes first, so that no checkpoint is ever seen without it."""
     heading = f"# {' '.join(command.split())}\n" if command else ""
-    write_whole(card_path(path), (heading + tomlkit.dumps({**card, "training_step": done})).encode())
-    write_whole(path, save({name: np.ascontiguousarray(array) for name, array in tensors.items()}))
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A kill leaves the old file or the new one."""
-    unfinished = path.with_name(path.name + ".part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(data)
-        unfinished.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    weights = save({name: np.ascontiguousarray(array) for name, array in tensors.items()})
+    write_files({card_path(path): heading + tomlkit.dumps({**card, "training_step": done}), path: weights})
 
 
 def _normalise(parameters: Mapping[str, Tensor]) -> float:
@@ -167,7 +157,7 @@ def _keep(trainee: Trainee, optimizer: torch.optim.Adam, path: Path, identity: s
         for part, tensor in {"value": parameter, **optimizer.state.get(parameter, {})}.items():
             arrays[f"{part}/{name}"] = tensor.detach().cpu().numpy()
     metadata = {"format": RESUME_FORMAT, "run": identity, "done": str(done), "idle": str(idle)}
-    write_whole(path, save({name: np.asarray(array, order="C") for name, array in arrays.items()}, metadata))
+    write_files({path: save({name: np.asarray(array, order="C") for name, array in arrays.items()}, metadata)})
 
 
 def _restore(trainee: Trainee, optimizer: torch.optim.Adam, path: Path, identity: str) -> tuple[int, int]:

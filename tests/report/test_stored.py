@@ -8,8 +8,9 @@ import pytest
 
 import nca_props
 from nca_props.harness.header import subject_of
+from nca_props.records.writing import write_files
 from nca_props.report.reading import read_counterexample, read_report
-from nca_props.report.store import folder_for, write_files
+from nca_props.report.store import folder_for
 
 EXAMPLE = Path(__file__).parents[2] / "reports" / "example"
 

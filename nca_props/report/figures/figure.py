@@ -8,9 +8,9 @@ from pathlib import Path
 
 from nca_props.records.errors import InputError
 from nca_props.records.report import DOCTRINE
+from nca_props.records.writing import write_files
 from nca_props.report.figures.panel import LETTER, Panel, well_formed
 from nca_props.report.pictures import PICTURE, as_large_png
-from nca_props.report.store import write_files
 from nca_props.report.templating import templates
 
 MARGIN, GUTTER, GAP, LEADING = 16, 24, 6, 16

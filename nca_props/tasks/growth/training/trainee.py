@@ -10,11 +10,12 @@ from nca_props.engine.rollout import Rollout
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.rule import Rule
 from nca_props.records.errors import InputError
+from nca_props.records.writing import write_files
 from nca_props.tasks.growth.card import CANVAS
 from nca_props.tasks.growth.task import GrowthTask
 from nca_props.tasks.growth.training import gradients, weights
 from nca_props.tasks.growth.training.pool import Pool, Regime
-from nca_props.tasks.training import Run, write_whole
+from nca_props.tasks.training import Run
 
 BATCH = 8
 ROLLOUT = (1 / 2, 3 / 4)
@@ -80,6 +81,6 @@ def target_name(target: Path, run: Run) -> str:
 def copy_target(target: Path, run: Run) -> None:
     copy, data = run.out.with_name(target_name(target, run)), target.read_bytes()
     if not copy.exists():
-        write_whole(copy, data)
+        write_files({copy: data})
     elif copy.read_bytes() != data:
         raise InputError(f"{copy} exists and is another target. Move it, or choose another --out.")
