@@ -5,9 +5,8 @@ import sys
 import typer
 
 from nca_props.cli import check, draw, gate, init, maze, train, trials
+from nca_props.cli.options import BAD_INPUT
 from nca_props.records.errors import InputError
-
-BAD_INPUT = 2
 
 app = typer.Typer(
     cls=maze.WithMazeForms,

@@ -10,11 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from nca_props.cli.options import Module, Target
+from nca_props.cli.options import BAD_INPUT, INCOMPLETE, Module, Target
 from nca_props.records.errors import InputError
 
 PROPERTIES = Path(__file__).parent.parent / "properties"
-BAD_INPUT, INCOMPLETE = 2, 3
 FLAGS = ("--co", "--collect-only", "--exitfirst", "--quiet", "--verbose")
 
 

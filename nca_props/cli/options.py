@@ -1,9 +1,11 @@
-"""Arguments that several commands take."""
+"""The arguments and exit codes that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+BAD_INPUT, INCOMPLETE = 2, 3
 
 Checkpoint = Annotated[str, typer.Argument(help="A path, or a bundled name such as snail-regenerate.")]
 Target = Annotated[Path | None, typer.Option(help="The target image, if the card names none.")]

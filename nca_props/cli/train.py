@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca_props.cli.options import Checkpoint, Device, Rng, Target
+from nca_props.cli.options import INCOMPLETE, Checkpoint, Device, Rng, Target
 
 if TYPE_CHECKING:
     from nca_props.tasks.training import Run
 
-INCOMPLETE = 3
 SECONDS_BETWEEN_LINES = 10
 
 Out = Annotated[Path | None, typer.Option(help="The .safetensors file to write. Its card and snapshots go beside it.")]

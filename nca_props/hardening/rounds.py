@@ -72,10 +72,10 @@ def harden(
     subject, old = nca.subject, nca.task
     if not isinstance(old, GrowthTask) or old.card.calling:
         raise InputError(f"{subject.name} is not a built-in growth rule, the only kind that can be hardened here.")
-    if target is None and old.card.target is None:
+    target = target or old.card.target_path(locate(subject.source))
+    if target is None:
         raise InputError(f"{subject.name} has no target to train toward. Give one with --target.")
     run.refuse_overwriting()
-    target = target or locate(subject.source).parent / str(old.card.target).replace("\\", "/")
     task = GrowthTask(old.card.model_copy(update={"target": target_name(target, run)}), old.target, old.engine)
     hardener = Hardener(task, nca, run, plan, tell)
     if nca.bench.control(Condition())[0]:

@@ -7,7 +7,7 @@ from typing import Any
 import tomlkit
 
 from nca_props.harness.header import subject_of
-from nca_props.model.card import card_path, read_card
+from nca_props.model.card import card_key, card_path, read_card
 from nca_props.model.subject import BUNDLED, locate
 from nca_props.records.errors import InputError
 from nca_props.records.report import Report
@@ -30,7 +30,7 @@ def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> t
     stated = read_card(card) if card.is_file() else {}
     written = card.read_bytes().decode("utf-8-sig") if card.is_file() else ""
     document = tomlkit.parse(written.replace("\r\n", "\n"))
-    regions = {b.name.replace("-", "_").lower(): b.region for b in report.boundaries if b.region}
+    regions = {card_key(b.name): b.region for b in report.boundaries if b.region}
     dropped = []
     if not stated.get("claims"):
         # A card's claims replace the defaults, so those that held are written out too.
@@ -63,4 +63,4 @@ def _require_usable(report: Report, checkpoint: Path) -> None:
 
 def _spelled(table: Any, key: str) -> str:
     """The key as the card already spells it, since cards ignore letter case and dashes."""
-    return next((str(each) for each in table if each.lower().replace("-", "_") == key), key)
+    return next((str(each) for each in table if card_key(each) == key), key)

@@ -12,6 +12,7 @@ from nca_props.records.domain import Choice, Domain, Number
 from nca_props.records.errors import InputError, suggestion
 
 LARGEST_CARD = 1 << 20
+SURVIVAL = Number(0.5, 0.99, noun="a probability from 0.5 to 0.99")
 ORIGINS = ("read", "inferred", "ambiguous", "assumed")
 
 
@@ -31,7 +32,7 @@ class Card(BaseModel):
 
     format: Annotated[int, checked(Number(1, 1, integer=True))] = 1
     task: str
-    probability: Annotated[float, checked(Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"))] = 0.9
+    probability: Annotated[float, checked(SURVIVAL)] = 0.9
     training_step: int | None = None
     """Which snapshot of a training run this is."""
     training: dict[str, Any] = {}
@@ -45,6 +46,11 @@ C = TypeVar("C", bound=BaseModel)
 
 def card_path(checkpoint: Path) -> Path:
     return checkpoint.with_suffix(".toml")
+
+
+def card_key(written: str) -> str:
+    """The key that a card's own spelling stands for."""
+    return re.sub(r"[-\s]", "_", written.lower())
 
 
 def read_card(path: Path) -> dict[str, Any]:
@@ -101,4 +107,4 @@ def _folded(table: dict[str, Any], path: Path) -> dict[str, Any]:
 
 def _key(written: str) -> str:
     """Keys mean the same in any letter case, and with dashes for underscores."""
-    return re.sub(r"[-\s]", "_", written.lower())
+    return card_key(written)

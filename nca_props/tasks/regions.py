@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from itertools import product
 from typing import Any
 
+from nca_props.model.card import SURVIVAL
 from nca_props.records.axis import Axis, slug
-from nca_props.records.domain import Number, Value
+from nca_props.records.domain import Value
 from nca_props.records.errors import InputError
 from nca_props.records.plan import Claim
 from nca_props.records.space import Space
@@ -13,7 +14,7 @@ from nca_props.records.space import Space
 Wording = Callable[[Mapping[str, Any]], tuple[str, str, str]]
 """A claim's topic, capability and statement, from its region."""
 
-PROBABILITY = Axis("probability", "probability", Number(0.5, 0.99, noun="a probability from 0.5 to 0.99"), 0.9)
+PROBABILITY = Axis("probability", "probability", SURVIVAL, 0.9)
 
 
 def read_training(table: Mapping[str, Any], space: Space) -> dict[str, tuple[Value, ...]]:

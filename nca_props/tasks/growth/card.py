@@ -1,5 +1,6 @@
 """The card of a growth model."""
 
+from pathlib import Path
 from typing import Annotated, Literal, get_args
 
 from nca_props.model.calling import Calling
@@ -56,6 +57,10 @@ class GrowthCard(Card, Convention):
     max_wound_rise: Annotated[float, checked(Number(0, 100))] = 0.25
     min_visible: Annotated[float, checked(Number(0, 1))] = 0.9
     """A condition that leaves less of the target's alpha on the canvas is clipped."""
+
+    def target_path(self, checkpoint: Path) -> Path | None:
+        """The file that `target` names, with either kind of slash."""
+        return None if self.target is None else checkpoint.parent / self.target.replace("\\", "/")
 
 
 DEFINITIONS = (

@@ -36,7 +36,7 @@ def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custo
     if "calling" in subject.card:
         raise InputError(f"{where}: calling is not a card key. Your module is probed each time it is given.")
     card = validate(GrowthCard, {"canvas": UNKNOWN_SIDE} | subject.card, where)
-    named = None if card.target is None else checkpoint.parent / card.target.replace("\\", "/")
+    named = card.target_path(checkpoint)
     image = read_target(path) if (path := target_path or named) else None
 
     marks = read_marks(where) if subject.card and not subject.bundled else {}

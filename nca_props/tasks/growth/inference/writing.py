@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tomlkit
 
+from nca_props.model.card import card_key
 from nca_props.model.convention import Convention
 from nca_props.model.subject import Subject
 
@@ -50,7 +51,7 @@ MEANINGS = {
 def card_text(subject: Subject, path: Path, target: Path | None) -> str:
     """A card for `path`. Of one that is there already, only the marked fields change."""
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.is_file() else NEW_CARD)
-    spelled = {key.lower().replace("-", "_"): key for key in document}
+    spelled = {card_key(key): key for key in document}
     if subject.card["calling"] and not path.is_file():
         document.add(tomlkit.comment("The rule is your own code, which a card never names. Give --module each time."))
     if target:
