@@ -62,12 +62,12 @@ def shape_rate(channels, filters, hidden):
 def main():
     torch.set_num_threads(1)
     nca = nca_props.load(device=DEVICE)
-    engine, costs = nca.task.engine, []
+    engine, costs = nca.runner.engine, []
     others = peers(engine.rule, DEVICE)
 
     def grown(side):
         condition = nca.condition(canvas=side, steps=STEPS)
-        return lambda: costs.append(nca.task.evaluate([Case(condition, next(RNGS)) for _ in range(BATCH)])[0].cost)
+        return lambda: costs.append(nca.runner.evaluate([Case(condition, next(RNGS)) for _ in range(BATCH)])[0].cost)
 
     def beside_peers(title, ours, start):
         times = timed({"nca-props": ours} | {name: lambda run=run: run(start, STEPS) for name, run in others.items()})

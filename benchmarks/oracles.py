@@ -15,7 +15,7 @@ from nca_props.records.profile import DEFAULT
 from nca_props.search.bracket import bracket
 from nca_props.search.explore import steps_out
 from nca_props.search.falsify import falsify
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
 P = 0.9
@@ -51,13 +51,13 @@ class Simulation:
 def simulate_bracket(name, rng):
     edge = random.Random(rng).uniform(0.4, 0.7)
     truth = [CURVES[name](level["x"], edge) for level in LEVELS]
-    lab = Lab(oracle(lambda condition: CURVES[name](condition["x"], edge)), rng, DEFAULT.bracket_budget)
-    found = bracket(LEVELS, lab, P, DEFAULT.sweep_trials, DEFAULT.bracket_attempts, rng)
+    sampler = Sampler(oracle(lambda condition: CURVES[name](condition["x"], edge)), rng, DEFAULT.bracket_budget)
+    found = bracket(LEVELS, sampler, P, DEFAULT.sweep_trials, DEFAULT.bracket_attempts, rng)
     # Stricter than the definition: every level up to holds_at must hold, not only that one.
     wrong = found.holds is not None and min(truth[: found.holds + 1]) < P
     wrong |= found.fails is not None and truth[found.fails] >= P
     width = None if found.holds is None or found.fails is None else (found.fails - found.holds) / 80
-    return Simulation(wrong, width, bool(found.sweep.dips), lab.trials)
+    return Simulation(wrong, width, bool(found.sweep.dips), sampler.trials)
 
 
 def falsely_alarmed(name, rng):
@@ -65,9 +65,9 @@ def falsely_alarmed(name, rng):
     edge = random.Random(rng).uniform(0.4, 0.7)
     curve = CURVES.get(name, lambda x, edge: P if x < edge else 0.0)
     last = next(i for i, level in enumerate(LEVELS) if curve(level["x"], edge) < P) - 1
-    lab = Lab(oracle(lambda condition: curve(condition["x"], edge)), rng)
+    sampler = Sampler(oracle(lambda condition: curve(condition["x"], edge)), rng)
     strategy = steps_out(last).map(LEVELS.__getitem__)
-    return falsify(strategy, lab, P, shares(0.01), DEFAULT.examples, 0, rng) is not None
+    return falsify(strategy, sampler, P, shares(0.01), DEFAULT.examples, 0, rng) is not None
 
 
 def main(count):

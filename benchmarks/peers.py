@@ -60,7 +60,7 @@ def foreign_step(state):
 
 @cache
 def _snail_step():
-    return torch_step(nca_props.load().task.engine.rule, "cpu")
+    return torch_step(nca_props.load().runner.engine.rule, "cpu")
 
 
 def cax_loop(rule):

@@ -51,7 +51,7 @@ def main(rngs):
     failed = []
     for rng in range(rngs):
         nca = nca_props.load(rng=rng)
-        for claim in nca.task.claims():
+        for claim in nca.runner.claims():
             nca.begin(claim.name)
             try:
                 nca.check(conditions(nca, **claim.region), claim)

@@ -26,7 +26,7 @@ def rows(zoo):
 def model(zoo, name, device="cpu"):
     if device == "torch":
         nca = model.__wrapped__(zoo, name)
-        nca.task.engine = plain_engine(nca.task.engine.rule)
+        nca.runner.engine = plain_engine(nca.runner.engine.rule)
         return nca
     if name.startswith("snail"):
         return nca_props.load(name, device=device)

@@ -31,7 +31,7 @@ def update(method, rule, rollouts):
 
 def main():
     torch.set_num_threads(1)
-    task = load("snail-regenerate").task
+    task = load("snail-regenerate").runner
     trials = [task.trial(Case(Condition(), rng)) for rng in range(BATCH)]
     seeds = [Rollout(trial.world, trial.seed_state(), 0, STEPS, Probe(trial.goal.probe)) for trial in trials]
     # As in a pool's batch, all but one start fully grown, which is the sparse step's dearest case.

@@ -57,7 +57,7 @@ def eager_seconds_a_cell_step():
     import nca_props
 
     torch.set_num_threads(1)
-    loop, times = torch_loop(nca_props.load().task.engine.rule, "cpu", compiled=False), []
+    loop, times = torch_loop(nca_props.load().runner.engine.rule, "cpu", compiled=False), []
     for _ in range(5):
         started = time.perf_counter()
         loop(seeds(1, 64, "cpu"), 128)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hypothesis import strategies as st
 
 from nca_props.records.axis import Axis, ladder
-from nca_props.records.domain import Number, Pair, Value
+from nca_props.records.domain import Coordinates, Number, Value
 from nca_props.records.errors import InputError
 from nca_props.search.explore import steps_out
 from nca_props.tasks.growth.axes import SIGMA
@@ -61,13 +61,17 @@ def values(axis: Axis, given: object, origin: Value) -> st.SearchStrategy[Value]
         raise InputError(f"{axis.key} = {given} leaves nothing to test.")
     if isinstance(axis.domain, Number):
         return _outward(axis.domain, extent[0], extent[1], origin)
-    if isinstance(axis.domain, Pair):
+    if isinstance(axis.domain, Coordinates):
         each = axis.domain.each
-        return st.tuples(*(_outward(each, *ends) for ends in zip(*extent, origin or (0, 0), strict=True)))
+        return st.tuples(
+            *(_outward(each, *ends) for ends in zip(*extent, origin or (0,) * len(extent[0]), strict=True))
+        )
     return st.sampled_from(sorted(extent, key=lambda value: value != origin))
 
 
-def _between(key: str, domain: Number | Pair, low: Value, high: Value, origin: Value) -> st.SearchStrategy[Value]:
+def _between(
+    key: str, domain: Number | Coordinates, low: Value, high: Value, origin: Value
+) -> st.SearchStrategy[Value]:
     axis = Axis(key, key, domain, origin)
     return values(axis, (low, high), axis.parse(origin))
 

@@ -58,7 +58,7 @@ def test_the_right_property_fails(checkpoint, fault):
 def test_the_bracket_closes_on_the_planted_boundary(checkpoint, fault):
     *_, ray, holds = FAULTS[fault]
     nca = load(checkpoint, custom=Custom(module=getattr(broken, fault)))
-    found, levels = nca.boundary(ray), nca.hunter.rays[ray].levels
+    found, levels = nca.boundary(ray), nca.guided.rays[ray].levels
     assert (found.holds_at, found.fails_at) == (
         [x for x in levels if holds(x)][-1],
         next(x for x in levels if not holds(x)),

@@ -45,7 +45,7 @@ def run(
     _say(terminal.notes(nca.subject.notes))
     nca.warm_up(condition)
 
-    tallier, size, console = Tallier(), max(nca.task.batch, 16), Console(stderr=True)
+    tallier, size, console = Tallier(), max(nca.runner.batch, 16), Console(stderr=True)
     started = time.perf_counter()
     for first in track(
         range(0, trials, size), "trials", console=console, transient=True, disable=not console.is_terminal
@@ -57,8 +57,8 @@ def run(
     result = {
         "checkpoint": nca.subject.name, **setting.model_dump(), "rng": rng,
         "trials": tally.trials, "survived": tally.survived, "interval": tally.interval, "clipped": tally.clipped,
-        "median_error": tally.error, "median_final_loss": tally.final_loss, "median_recovery_time": tally.recovery_time,
-        "failure": tally.failure, "threshold": nca.task.threshold, "engine": nca.task.engine_name, "seconds": seconds,
+        "median_error": tally.error, "median_final_loss": tally.measures.get("final_loss"), "median_recovery_time": tally.measures.get("recovery_time"),
+        "failure": tally.failure, "threshold": nca.runner.threshold, "engine": nca.runner.engine_name, "seconds": seconds,
     }  # fmt: skip
     print(json.dumps(result) if as_json else terminal.measurement(nca.header, setting, tally, seconds))
 
@@ -95,7 +95,7 @@ def replay(
     if gif:
         from nca_props.report.gif import as_gif
 
-        write_files({gif: as_gif(nca.task.film(case))})
+        write_files({gif: as_gif(nca.runner.film(case))})
     result = {
         **found.setting.model_dump(),
         "rng": case.rng,

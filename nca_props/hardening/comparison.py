@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from nca_props.harness import Falsified, Harness
-from nca_props.records.finding import Verdict
 from nca_props.records.plan import Claim
+from nca_props.records.verdict import Verdict
 from nca_props.report.compare import change
 from nca_props.report.terminal import text_table
 from nca_props.report.wording import bracket_text
@@ -15,12 +15,12 @@ from nca_props.tasks.growth.training.tuning import topic
 def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator[str]:
     """Sections of text, each as soon as it has been measured. `trained` holds axes and geometries."""
     rows = []
-    for claim in old.task.claims():
+    for claim in old.runner.claims():
         before, after = _verdict(old, claim), _verdict(new, claim)
         moved = "same" if before.failed == after.failed else "LOST" if after.failed else "gained"
         rows.append([moved, claim.statement, before.status, after.status])
     yield _section("Claims", rows)
-    if not old.bench.profile.sweep_trials:
+    if not old.context.profile.sweep_trials:
         return
     for title, inside in (("Boundaries it trained on", True), ("Boundaries held out from hardening", False)):
         rows = []

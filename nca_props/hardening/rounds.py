@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nca_props.harness import Harness
-from nca_props.harness.bench import Bench
+from nca_props.harness.context import SearchContext
 from nca_props.model.convention import build_rule
 from nca_props.model.network import find_network
 from nca_props.model.subject import locate
@@ -56,11 +56,11 @@ class Hardener(Tuner):
     def _search(self, rng: int) -> dict[str, int]:
         """By ray, the first level that clearly fails. Nothing is learnt from a ray that a control blocks."""
         card, failures = self.task.card, dict[str, int]()
-        bench = Bench(GrowthTask(card, self.task.target, self.engine()), card.probability, QUICK, rng)
+        context = SearchContext(GrowthTask(card, self.task.target, self.engine()), card.probability, QUICK, rng)
         for ray in self.rays:
             conditions = self.conditions[ray.name]
-            if not bench.obstacle(conditions[-1:]):
-                wall = sweep(conditions, bench.lab("sweep"), card.probability, SWEEP_TRIALS).wall
+            if not context.obstacle(conditions[-1:]):
+                wall = sweep(conditions, context.sampler("sweep"), card.probability, SWEEP_TRIALS).wall
                 failures |= {} if wall is None else {ray.name: wall}
         return failures
 
@@ -69,7 +69,7 @@ def harden(
     nca: Harness, target: Path | None, run: Run, plan: Plan, watch: Watcher, tell: Callable[[str], None] = print
 ) -> set[str]:
     """Writes `run.out`, and returns the axes and geometries that it trained on. `target` replaces the card's."""
-    subject, old = nca.subject, nca.task
+    subject, old = nca.subject, nca.runner
     if not isinstance(old, GrowthTask) or old.card.calling:
         raise InputError(f"{subject.name} is not a built-in growth rule, the only kind that can be hardened here.")
     target = target or old.card.target_path(locate(subject.source))
@@ -78,7 +78,7 @@ def harden(
     run.refuse_overwriting()
     task = GrowthTask(old.card.model_copy(update={"target": target_name(target, run)}), old.target, old.engine)
     hardener = Hardener(task, nca, run, plan, tell)
-    if nca.bench.control(Condition())[0]:
+    if nca.context.control(Condition())[0]:
         raise InputError(f"{subject.name} fails its training condition, so it has no boundary to move. Run `check`.")
     copy_target(target, run)
     recipe = {"rounds": plan.rounds, "hold_out": sorted(plan.hold_out), "uniform": plan.uniform}

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nca_props.harness.bench import Bench
+from nca_props.harness.context import SearchContext
 from nca_props.records.axis import Ray, coordinates
+from nca_props.records.boundary import Boundary, BoundaryStatus, Point
 from nca_props.records.condition import Case, Condition
-from nca_props.records.finding import Boundary, BoundaryStatus, Point
 from nca_props.records.space import Space
 from nca_props.search.bracket import Bracket, bracket
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sweep import COARSE, spread
 from nca_props.search.tally import tally
 
@@ -18,25 +18,25 @@ def conditions_along(space: Space, ray: Ray) -> list[Condition]:
     return [space.condition(ray.at(level)) for level in ray.levels]
 
 
-def locate(bench: Bench, ray: Ray) -> Boundary:
-    profile, levels = bench.profile, ray.levels
-    conditions = conditions_along(bench.task.space, ray)
-    if obstacle := bench.obstacle(conditions[-1:]):
+def locate(context: SearchContext, ray: Ray) -> Boundary:
+    profile, levels = context.profile, ray.levels
+    conditions = conditions_along(context.runner.space, ray)
+    if obstacle := context.obstacle(conditions[-1:]):
         return _boundary(ray, status=obstacle.status, note=obstacle.note)
 
     # All rays draw the same rngs, so that their trials share growth. Within one ray, each trial has its own.
-    lab = bench.lab("boundary", budget=profile.bracket_budget * ray.cost)
+    sampler = context.sampler("boundary", budget=profile.bracket_budget * ray.cost)
     if not (ray.main or profile.bracket_all):
         swept = spread(len(levels), COARSE)
-        lab.sample([conditions[level] for level in swept for _ in range(profile.sweep_trials)])
-        good = [all(outcome.holds for outcome in lab.outcomes(conditions[level])) for level in swept]
+        sampler.sample([conditions[level] for level in swept for _ in range(profile.sweep_trials)])
+        good = [all(outcome.holds for outcome in sampler.outcomes(conditions[level])) for level in swept]
         first_bad = good.index(False) if False in good else len(good)
-        curve = _curve(bench, ray, conditions, lab, swept[max(first_bad - 1, 0) : first_bad + 1])
+        curve = _curve(context, ray, conditions, sampler, swept[max(first_bad - 1, 0) : first_bad + 1])
         note = "Only swept: the thorough profile brackets it."
-        return _boundary(ray, status="swept", trials=lab.trials, curve=curve, note=note)
+        return _boundary(ray, status="swept", trials=sampler.trials, curve=curve, note=note)
 
-    rng = bench.rng_for("boundary", ray.name)
-    found = bracket(conditions, lab, bench.probability, profile.sweep_trials, profile.bracket_attempts, rng)
+    rng = context.rng_for("boundary", ray.name)
+    found = bracket(conditions, sampler, context.probability, profile.sweep_trials, profile.bracket_attempts, rng)
     status = _status(found)
     ends = [level for level in (found.holds, found.fails) if level is not None]
     return _boundary(
@@ -44,13 +44,13 @@ def locate(bench: Bench, ray: Ray) -> Boundary:
         status=status,
         holds_at=None if found.holds is None else levels[found.holds],
         fails_at=None if found.fails is None else levels[found.fails],
-        trials=lab.trials,
-        curve=_curve(bench, ray, conditions, lab, ends),
+        trials=sampler.trials,
+        curve=_curve(context, ray, conditions, sampler, ends),
         dips=[(levels[first], levels[last]) for first, last in found.sweep.dips],
         islands=[(levels[first], levels[last]) for first, last in found.sweep.islands],
-        region=_region(bench.task.space, ray, conditions[found.holds]) if found.holds and ray.pinned else None,
-        note="The budget ran out." if status == "undecided" and lab.exhausted else "",
-        counterexample=found.failure and bench.counterexample(f"boundary-{ray.name}", found.failure),
+        region=_region(context.runner.space, ray, conditions[found.holds]) if found.holds and ray.pinned else None,
+        note="The budget ran out." if status == "undecided" and sampler.exhausted else "",
+        counterexample=found.failure and context.counterexample(f"boundary-{ray.name}", found.failure),
     )
 
 
@@ -66,13 +66,15 @@ def _boundary(ray: Ray, **found: Any) -> Boundary:
     return Boundary(**shared, origin=ray.levels[0], limit=ray.levels[-1], trained=ray.trained, **found)
 
 
-def _curve(bench: Bench, ray: Ray, conditions: Sequence[Condition], lab: Lab, pictured: Sequence[int]) -> list[Point]:
+def _curve(
+    context: SearchContext, ray: Ray, conditions: Sequence[Condition], sampler: Sampler, pictured: Sequence[int]
+) -> list[Point]:
     points = []
     for index, (level, condition) in enumerate(zip(ray.levels, conditions, strict=True)):
-        if trials := sorted(lab.samples.get(condition, ()), key=lambda trial: trial[1].error):
+        if trials := sorted(sampler.samples.get(condition, ()), key=lambda trial: trial[1].error):
             median = Case(condition, trials[len(trials) // 2][0])
-            setting, summary = bench.task.space.setting(condition), tally(lab.outcomes(condition))
-            picture = bench.task.still(median) if index in pictured else None
+            setting, summary = context.runner.space.setting(condition), tally(sampler.outcomes(condition))
+            picture = context.runner.still(median) if index in pictured else None
             points.append(Point(level=level, setting=setting, tally=summary, picture=picture))
     return points
 

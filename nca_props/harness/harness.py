@@ -9,21 +9,23 @@ from typing import Any
 from hypothesis import strategies as st
 
 from nca_props.harness import verdicts
-from nca_props.harness.bench import Bench
 from nca_props.harness.boundaries import locate
+from nca_props.harness.context import SearchContext
 from nca_props.harness.grids import measure_map, measure_rows
 from nca_props.harness.header import header_of
-from nca_props.harness.hunts import Hunter
+from nca_props.harness.hunts import GuidedSearches
 from nca_props.model.custom import Custom
 from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
 from nca_props.records.axis import Ray, slug
+from nca_props.records.boundary import Boundary
 from nca_props.records.condition import Case, Condition
 from nca_props.records.errors import InputError, suggestion
-from nca_props.records.finding import Boundary, Counterexample, Finding, Tally, Verdict
+from nca_props.records.finding import Counterexample, Tally
 from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Lead, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
 from nca_props.records.profile import profile_named
-from nca_props.records.report import Header, SavedCounterexample
+from nca_props.records.report import Finding, Header, SavedCounterexample
+from nca_props.records.verdict import Verdict
 from nca_props.report.wording import failure_text
 from nca_props.search.falsify import confirm
 from nca_props.search.sequential import shares
@@ -54,10 +56,10 @@ class Harness:
         device: str = "cpu",
     ) -> None:
         self.subject, self.custom = subject, custom or Custom()
-        self.task = start_task(subject, self.custom, device)
-        self.space = self.task.space
-        self.bench = Bench(self.task, subject.card["probability"], profile_named(profile), rng)
-        self.hunter = Hunter(self.bench)
+        self.runner = start_task(subject, self.custom, device)
+        self.space = self.runner.space
+        self.context = SearchContext(self.runner, subject.card["probability"], profile_named(profile), rng)
+        self.guided = GuidedSearches(self.context)
         self.folder: Path | None = None
         """Where this run's report will be written."""
         self.saved: list[SavedCounterexample] = []
@@ -70,18 +72,18 @@ class Harness:
 
     @cached_property
     def header(self) -> Header:
-        return header_of(self.subject, self.custom, self.bench)
+        return header_of(self.subject, self.custom, self.context)
 
     def begin(self, test: str) -> None:
         """Start a test, with its own name, findings and share of false alarms."""
         self.findings: list[Finding] = []
         self._test = test
-        self._alphas: Iterator[float] = shares(self.bench.alpha)
+        self._alphas: Iterator[float] = shares(self.context.alpha)
 
     def run(self, condition: Mapping[str, Any] | None = None, /, *, rng: int | None = None, **settings: Any) -> Outcome:
         """One trial."""
-        case = Case(self.condition(condition, **settings), self.bench.rng if rng is None else rng)
-        return self.task.evaluate([case])[0]
+        case = Case(self.condition(condition, **settings), self.context.rng if rng is None else rng)
+        return self.runner.evaluate([case])[0]
 
     def measure(self, condition: Mapping[str, Any] | None = None, /, *, trials: int = 32, **settings: Any) -> Tally:
         """Many trials of one condition, summed up."""
@@ -89,24 +91,26 @@ class Harness:
 
     def tally(self, condition: Condition, numbers: Sequence[int], into: Tallier | None = None) -> Tallier:
         """Add the run's trials with these numbers."""
-        tallier, size = into or Tallier(), max(self.task.batch, 256)
+        tallier, size = into or Tallier(), max(self.runner.batch, 256)
         for first in range(0, max(len(numbers), 1), size):
-            rngs = [self.bench.rng_for("measure", number) for number in numbers[first : first + size]]
-            tallier.add(self.task.evaluate([Case(condition, rng) for rng in rngs]))
+            rngs = [self.context.rng_for("measure", number) for number in numbers[first : first + size]]
+            tallier.add(self.runner.evaluate([Case(condition, rng) for rng in rngs]))
         return tallier
 
     def warm_up(self, condition: Condition) -> None:
         """Load or compile the kernels that a condition needs, so that timing its trials times nothing else."""
         short = {"steps": 1} if "steps" in self.space.axes else {}
-        self.task.evaluate([Case(condition | short, -1)] * self.task.batch)
+        self.runner.evaluate([Case(condition | short, -1)] * self.runner.batch)
 
     def holds(self, condition: Mapping[str, Any] | None = None, /, **settings: Any) -> bool:
         """False only once a failure is confirmed on fresh rngs. A condition always gets the same answer."""
         asked = self.condition(condition, **settings)
         if asked not in self._holds:
-            lab = self.bench.lab("holds", repr(asked))
-            unblemished = all(outcome.holds for outcome in lab.stream(asked, HOLDS_TRIALS))
-            self._holds[asked] = unblemished or not confirm(lab, asked, self.bench.probability, next(self._alphas))
+            sampler = self.context.sampler("holds", repr(asked))
+            unblemished = all(outcome.holds for outcome in sampler.stream(asked, HOLDS_TRIALS))
+            self._holds[asked] = unblemished or not confirm(
+                sampler, asked, self.context.probability, next(self._alphas)
+            )
         return self._holds[asked]
 
     def check(
@@ -125,12 +129,12 @@ class Harness:
         __tracebackhide__ = True
         if claim is None:
             name = slug(self._test, str(len(self.findings) + 1) if self.findings else "")
-            claim = Claim(name, "", "", f"satisfy {name}", {}, self.bench.probability)
+            claim = Claim(name, "", "", f"satisfy {name}", {}, self.context.probability)
         if probability is not None:
             claim = replace(claim, probability=PROBABILITY.parse(probability))
-        verdict = verdicts.judge(self.bench, claim, strategy, self._alphas)
+        verdict = verdicts.judge(self.context, claim, strategy, self._alphas)
         if explicit is not None and (verdict.counterexample or claim.built_in):
-            self.findings.append(hunt := self.hunter.smallest_case(explicit, verdict))
+            self.findings.append(hunt := self.guided.smallest_case(explicit, verdict))
             if verdict.counterexample and hunt.found:
                 smallest = f"The smallest single failure: {hunt.found[0].counterexample.description}."
                 verdict = verdict.model_copy(update={"note": f"{verdict.note} {smallest}".strip()})
@@ -139,30 +143,30 @@ class Harness:
     def replay(self, claim: Claim, saved: Counterexample) -> Verdict:
         """Raises Falsified if a saved counterexample still breaks its claim."""
         __tracebackhide__ = True
-        return self._upheld(verdicts.replay(self.bench, claim, saved, self._alphas))
+        return self._upheld(verdicts.replay(self.context, claim, saved, self._alphas))
 
     def boundary(self, ray: Ray | str) -> Boundary:
         """Bracket one ray, such as "noise-above" or "severity-above-slice"."""
-        rays = self.hunter.rays
+        rays = self.guided.rays
         if isinstance(ray, str) and ray not in rays:
             raise InputError(f"{ray} is not a boundary. {suggestion(ray, rays)}")
-        if not self.bench.profile.sweep_trials:
-            raise InputError(f"The {self.bench.profile.name} profile searches no boundaries. Use default.")
-        self.findings.append(found := locate(self.bench, rays[ray] if isinstance(ray, str) else ray))
+        if not self.context.profile.sweep_trials:
+            raise InputError(f"The {self.context.profile.name} profile searches no boundaries. Use default.")
+        self.findings.append(found := locate(self.context, rays[ray] if isinstance(ray, str) else ray))
         return found
 
-    def survey(self, what: MatrixGroup | Plane | Placement | Lead) -> list[Finding]:
+    def survey(self, what: MatrixGroup | MapGrid | Placement | CombinedRay) -> list[Finding]:
         """Measure rows of the matrix, a map, a weak spot, or what fails together with a ray."""
         found: list[Finding]
         match what:
             case MatrixGroup():
-                found = [measure_rows(self.bench, what)]
-            case Plane():
-                found = [measure_map(self.bench, what)]
+                found = [measure_rows(self.context, what)]
+            case MapGrid():
+                found = [measure_map(self.context, what)]
             case Placement():
-                found = [*self.hunter.weak_spot(what)]
-            case Lead():
-                found = [*self.hunter.combine(what.name)]
+                found = [*self.guided.weak_spot(what)]
+            case CombinedRay():
+                found = [*self.guided.combine(what.name)]
         self.findings += found
         return found
 

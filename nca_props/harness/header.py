@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from nca_props.harness.bench import Bench
+from nca_props.harness.context import SearchContext
 from nca_props.model.custom import Custom
 from nca_props.model.subject import Subject, decode_array, encode_array, locate
 from nca_props.records.errors import InputError
@@ -15,8 +15,8 @@ from nca_props.tasks.registry import bare_subject
 PACKAGES = ("nca-props", "torch", "numba", "numpy", "hypothesis", "pytest")
 
 
-def header_of(subject: Subject, custom: Custom, bench: Bench) -> Header:
-    task, hashes = bench.task, subject.hashes
+def header_of(subject: Subject, custom: Custom, context: SearchContext) -> Header:
+    task, hashes = context.runner, subject.hashes
     return Header(
         name=subject.name,
         source=subject.source,
@@ -31,11 +31,11 @@ def header_of(subject: Subject, custom: Custom, bench: Bench) -> Header:
         target_picture=task.target_picture(),
         definitions={"task": subject.card["task"], "target": hashes.get("target"), **task.definitions},
         threshold=task.threshold,
-        probability=bench.probability,
+        probability=context.probability,
         capabilities=dict(task.capabilities),
         training_step=subject.card.get("training_step"),
-        profile=bench.profile.name,
-        rng=bench.rng,
+        profile=context.profile.name,
+        rng=context.rng,
         engine=task.engine_name,
         versions={"python": platform.python_version(), **{package: version(package) for package in PACKAGES}},
     )

@@ -6,7 +6,7 @@ from typing import Any
 from nca_props.harness.harness import Harness
 from nca_props.records.axis import Ray, slug
 from nca_props.records.finding import Counterexample
-from nca_props.records.plan import Claim, Lead, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,14 @@ class Saved:
 
 def claims(nca: Harness, task: str | None, topic: str) -> dict[str, Claim]:
     ours = task in (None, nca.subject.card["task"])
-    return {claim.name: claim for claim in nca.task.claims() if ours and claim.topic == topic}
+    return {claim.name: claim for claim in nca.runner.claims() if ours and claim.topic == topic}
 
 
 def saved(nca: Harness) -> dict[str, Saved]:
     """Only against a claim that is still made: a card that gives one up is not failed by its old counterexample."""
     return {
         claim.name: Saved(claim, each.counterexample)
-        for claim in nca.task.claims()
+        for claim in nca.runner.claims()
         for each in nca.saved
         if each.claim and (each.claim.name, each.claim.region) == (claim.name, claim.region)
         if each.header.definitions == nca.header.definitions
@@ -34,28 +34,28 @@ def saved(nca: Harness) -> dict[str, Saved]:
 
 
 def matrix(nca: Harness) -> dict[str, MatrixGroup]:
-    return {group.name: group for group in nca.task.matrix()}
+    return {group.name: group for group in nca.runner.matrix()}
 
 
 def rays(nca: Harness) -> dict[str, Ray]:
     """An ID says what a user might select with -k: the capability, the axis, and the shift in words."""
-    wanted = nca.space.rays if nca.bench.profile.sweep_trials else []
+    wanted = nca.space.rays if nca.context.profile.sweep_trials else []
     return {slug(ray.capability, ray.axis, ray.title): ray for ray in wanted}
 
 
-def leads(nca: Harness) -> dict[str, Lead]:
-    wanted = nca.hunter.partners() if nca.bench.profile.hunt_examples else {}
-    return {name: Lead(name) for name in wanted}
+def leads(nca: Harness) -> dict[str, CombinedRay]:
+    wanted = nca.guided.partners() if nca.context.profile.hunt_examples else {}
+    return {name: CombinedRay(name) for name in wanted}
 
 
 def placements(nca: Harness) -> dict[str, Placement]:
-    return {each.name: each for each in nca.task.placements() if nca.bench.profile.hunt_examples}
+    return {each.name: each for each in nca.runner.placements() if nca.context.profile.hunt_examples}
 
 
-def planes(nca: Harness) -> dict[str, Plane]:
-    return {plane.name: plane for plane in nca.task.planes() if nca.bench.profile.map_trials}
+def planes(nca: Harness) -> dict[str, MapGrid]:
+    return {plane.name: plane for plane in nca.runner.maps() if nca.context.profile.map_trials}
 
 
 def everything(nca: Harness) -> list[Any]:
     surveys = (matrix(nca), rays(nca), leads(nca), placements(nca), planes(nca))
-    return [*nca.task.claims(), *(work for survey in surveys for work in survey.values())]
+    return [*nca.runner.claims(), *(work for survey in surveys for work in survey.values())]

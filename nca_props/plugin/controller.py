@@ -10,9 +10,11 @@ from nca_props.plugin import options
 from nca_props.plugin.job import Job, custom_code, make_jobs, start, usage_errors
 from nca_props.plugin.messages import Message, Plan
 from nca_props.plugin.progress import Progress
+from nca_props.records.boundary import Boundary
 from nca_props.records.errors import InputError
-from nca_props.records.finding import Boundary, Hunt, Map, Rows, Verdict
+from nca_props.records.finding import Hunt, Map, Rows
 from nca_props.records.report import Report
+from nca_props.records.verdict import Verdict
 from nca_props.records.writing import write_files
 from nca_props.report import terminal
 from nca_props.report.compare import change, changes, require_comparable

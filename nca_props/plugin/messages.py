@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from nca_props.records.finding import Finding, Record
-from nca_props.records.report import Header
+from nca_props.records.finding import Record
+from nca_props.records.report import Finding, Header
 
 
 class Plan(Record):

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from nca_props.harness import Falsified, Harness
-from nca_props.harness.bench import FALSE_ALARMS, LEAST_SHARES
+from nca_props.harness.context import FALSE_ALARMS, LEAST_SHARES
 from nca_props.harness.work import everything
 from nca_props.plugin import options
 from nca_props.plugin.job import Job, custom_code, start
@@ -93,7 +93,7 @@ class Worker:
         # Each checkpoint's own tests, controls and claims all share the run's false alarms.
         claims = sum(_work(item) is None or item.get_closest_marker("nca_each").args[0] != "work" for item in ours)  # type: ignore[union-attr]
         for slot, harness in enumerate(self.harnesses):
-            harness.bench.alpha = FALSE_ALARMS / max(LEAST_SHARES, claims + 2 * len(self.harnesses))
+            harness.context.alpha = FALSE_ALARMS / max(LEAST_SHARES, claims + 2 * len(self.harnesses))
             tests = [item for item in ours if self._slot(item) == slot]
             selected = {_key(work) for item in tests if (work := _work(item)) is not None}
             partial = not selected >= set(map(_key, everything(harness)))

@@ -3,7 +3,7 @@
 from nca_props.harness import Harness, work
 from nca_props.properties.marks import each, each_claim
 from nca_props.records.axis import Ray
-from nca_props.records.plan import Claim, Lead, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
 from nca_props.strategies import conditions
 
 
@@ -32,7 +32,7 @@ def test_boundary(nca: Harness, work: Ray) -> None:
 
 
 @each("work", work.leads)
-def test_combination(nca: Harness, work: Lead) -> None:
+def test_combination(nca: Harness, work: CombinedRay) -> None:
     """Look for shifts that hold alone and fail together."""
     nca.survey(work)
 
@@ -44,6 +44,6 @@ def test_weak_spot(nca: Harness, work: Placement) -> None:
 
 
 @each("work", work.planes)
-def test_map(nca: Harness, work: Plane) -> None:
+def test_map(nca: Harness, work: MapGrid) -> None:
     """Measure survival over a grid."""
     nca.survey(work)

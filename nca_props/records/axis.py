@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from nca_props.records.domain import Domain, Number, Pair, Value
+from nca_props.records.domain import Coordinates, Domain, Number, Value
 from nca_props.records.errors import InputError
 
 Side = Literal["below", "above"]
@@ -59,10 +59,13 @@ class Axis:
     """Why this model cannot vary it, if so."""
     needs: tuple[str, ...] = ()
     """It does nothing without one of these keys."""
+    meaning: str = ""
+    """One sentence for the report."""
+    unit: str = ""
 
     @property
     def ordered(self) -> bool:
-        return isinstance(self.domain, Number | Pair)
+        return isinstance(self.domain, Number | Coordinates)
 
     def parse(self, given: object) -> Value:
         try:
@@ -77,9 +80,9 @@ class Axis:
             return tuple(map(self.parse, several))
         if len(several) not in (1, 2):
             raise InputError(f"{self.key} = {given} is neither a value nor a range [low, high].")
-        if isinstance(self.domain, Pair):
-            # A bare number bounds both coordinates.
-            several = [(end, end) if isinstance(end, int | float) else end for end in several]
+        if isinstance(self.domain, Coordinates):
+            # A bare number bounds every coordinate.
+            several = [(end,) * self.domain.rank if isinstance(end, int | float) else end for end in several]
         low, high = self.parse(several[0]), self.parse(several[-1])
         if any(a > b for a, b in zip(coordinates(low), coordinates(high), strict=True)):
             raise InputError(f"{self.key} = {given} is an empty range. Give the lower end first.")

@@ -43,23 +43,24 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Pair:
-    """Rows, then columns. With `square`, one number stands for both."""
+class Coordinates:
+    """Rows, then columns, and so on for a grid of higher `rank`. With `square`, one number stands for all."""
 
     each: Number
     separator: str
     example: str
     square: bool = False
+    rank: int = 2
 
-    def parse(self, given: object) -> tuple[float, float]:
+    def parse(self, given: object) -> tuple[float, ...]:
         parts = split(given, self.separator)
         if len(parts) == 1 and self.square:
-            parts *= 2
-        if len(parts) != 2:
-            raise InputError(f"is not a pair like {self.example}.")
-        return self.each.parse(parts[0]), self.each.parse(parts[1])
+            parts *= self.rank
+        if len(parts) != self.rank:
+            raise InputError(f"is not {'a pair' if self.rank == 2 else f'{self.rank} numbers'} like {self.example}.")
+        return tuple(map(self.each.parse, parts))
 
-    def show(self, value: tuple[float, float]) -> str:
+    def show(self, value: tuple[float, ...]) -> str:
         return self.separator.join(map(self.each.show, value))
 
 

@@ -3,9 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
-
-from nca_props.records.axis import Side
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 Measure: TypeAlias = Annotated[float | None, AfterValidator(lambda x: x if x is None or math.isfinite(x) else None)]
 """None where it was not measured or not finite: JSON has no NaN."""
@@ -40,7 +38,7 @@ class Setting(Record):
 
 
 class Tally(Record):
-    """The trials of one condition. Errors, the loss and the recovery time are medians."""
+    """The trials of one condition. `error` and the task's other measures are medians."""
 
     trials: int
     survived: int
@@ -50,11 +48,27 @@ class Tally(Record):
     error_low: Measure = None
     """The 10% quantile; `error_high` is the 90%."""
     error_high: Measure = None
-    final_loss: Measure = None
-    recovery_time: Measure = None
+    measures: dict[str, Measure] = {}
+    """Each is an attribute too."""
     failure: str | None = None
     """The commonest kind."""
+    failures: dict[str, int] = {}
+    """How many trials failed in each way."""
     clipped: bool = False
+
+    def __getattr__(self, name: str) -> Any:
+        measures = self.__dict__.get("measures", {})
+        return measures[name] if name in measures else super().__getattr__(name)  # type: ignore[misc]
+
+
+class Breach(Record):
+    """A criterion that a trial did not meet, at its worst among the steps that are judged."""
+
+    measure: str
+    value: Measure
+    limit: float
+    at_least: bool = False
+    """The limit is a floor, not a ceiling."""
 
 
 class Still(Record):
@@ -80,36 +94,12 @@ class Counterexample(Record):
     rng: int
     failure: str
     error: Measure
+    breach: Breach | None = None
     confirmation: Tally
     """Fresh trials of the same condition."""
     minimal: bool = True
     """False if the budget ended the shrinking, or a smaller case did not hold up."""
     film: Film | None = None
-
-
-class Verdict(Record):
-    """The result of one claim. `held` means not falsified, not proved."""
-
-    kind: Literal["verdict"] = "verdict"
-    name: Name
-    capability: str
-    statement: str
-    region: dict[str, Any] | None = None
-    """As a card would state it. None for a user's own strategy."""
-    probability: float
-    status: Literal["held", "failed", "blocked", "not applicable"]
-    conditions: int = 0
-    trials: int = 0
-    note: str = ""
-    counterexample: Counterexample | None = None
-    built_in: bool = False
-    """It is claimed of every model, whatever the card says."""
-    replayed: bool = False
-    """This is the verdict on a counterexample that an earlier run saved."""
-
-    @property
-    def failed(self) -> bool:
-        return self.status in ("failed", "blocked")
 
 
 class Row(Record):
@@ -126,54 +116,6 @@ class Rows(Record):
     kind: Literal["rows"] = "rows"
     name: Name
     rows: list[Row]
-
-
-class Point(Record):
-    level: float
-    setting: Setting
-    tally: Tally
-    picture: Picture | None = None
-    """The end of this level's median trial by error. Only the levels beside the edge have one."""
-
-
-BoundaryStatus: TypeAlias = Literal[
-    "bracketed", "no failure", "fails at once", "undecided", "swept", "blocked", "not applicable"
-]
-
-
-class Boundary(Record):
-    """Where one ray stops holding. `holds_at` and `fails_at` are certified at 95% confidence together.
-
-    bracketed: both are certified. no failure: `holds_at` is the farthest level that can be judged.
-    fails at once: the training value itself fails.
-    undecided: the budget or the attempts ran out first. swept: the profile did not try to certify it.
-    """
-
-    kind: Literal["boundary"] = "boundary"
-    name: Name
-    axis: str
-    side: Side
-    variant: str
-    title: str
-    capability: str
-    log: bool = False
-    origin: float
-    limit: float
-    """The far end of the range searched."""
-    trained: tuple[float, float] | None = None
-    status: BoundaryStatus
-    holds_at: float | None = None
-    fails_at: float | None = None
-    trials: int = 0
-    curve: list[Point] = []
-    """Every level tried, outward."""
-    dips: list[tuple[float, float]] = []
-    """Failing stretches with survival beyond them. Like `islands`, measured but not certified."""
-    islands: list[tuple[float, float]] = []
-    region: dict[str, Any] | None = None
-    """The claim that `holds_at` supports, as a card would state it."""
-    note: str = ""
-    counterexample: Counterexample | None = None
 
 
 class Cell(Record):
@@ -216,6 +158,3 @@ class Hunt(Record):
     found: list[Combination] = []
     """The most telling first."""
     note: str = ""
-
-
-Finding: TypeAlias = Annotated[Verdict | Rows | Boundary | Map | Hunt, Field(discriminator="kind")]

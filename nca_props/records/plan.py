@@ -44,7 +44,7 @@ class MatrixGroup:
 
 
 @dataclass(frozen=True)
-class Plane:
+class MapGrid:
     """A grid of conditions to map survival over."""
 
     name: str
@@ -59,7 +59,7 @@ class Plane:
 
 
 @dataclass(frozen=True)
-class Lead:
+class CombinedRay:
     """A ray to try together with others."""
 
     name: str
@@ -74,5 +74,5 @@ class Placement:
     name: str
     ray: str
     region: Mapping[str, Any]
-    plane: Plane | None = None
+    plane: MapGrid | None = None
     """Mapped at the same level of the ray."""

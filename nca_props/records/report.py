@@ -1,14 +1,43 @@
 """The stored formats: report.json and a counterexample's file."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
-from nca_props.records.finding import Boundary, Counterexample, Hunt, Map, Picture, Record, Row, Verdict
+from pydantic import Field
+
+from nca_props.records.boundary import Boundary
+from nca_props.records.finding import Counterexample, Hunt, Map, Picture, Record, Row, Rows
+from nca_props.records.verdict import Verdict
+
+Finding: TypeAlias = Annotated[Verdict | Rows | Boundary | Map | Hunt, Field(discriminator="kind")]
 
 DOCTRINE = (
     "Working outside the training example is not yet working outside the training distribution. A held-out pass "
     "does not show broad generalization, a nearby pass says nothing of conditions far away, and healing one unseen "
     "wound does not show arbitrary repair. These results hold for the ranges searched and no others."
 )
+
+
+class Term(Record):
+    """An axis or a measure, as a reader needs it explained."""
+
+    title: str
+    meaning: str = ""
+    """One sentence."""
+    unit: str = ""
+    percent: bool = False
+    """It is a share, which prose and figures write as a percentage. `--set` and the tables keep it from 0 to 1."""
+
+
+class Vocabulary(Record):
+    """The task's own words. A report explains these and uses no others."""
+
+    survival: str = ""
+    """When a trial survives, in one sentence."""
+    measures: dict[str, Term] = {}
+    """`error`, and then those of a tally that are worth a column."""
+    axes: dict[str, Term] = {}
+    failures: dict[str, str] = {}
+    """What each kind of failure means. `clipped` is among them only if the task can clip."""
 
 
 class Header(Record):
@@ -37,6 +66,7 @@ class Header(Record):
     probability: float
     capabilities: dict[str, str]
     """Titles by key, in reading order."""
+    vocabulary: Vocabulary = Vocabulary()
     training_step: int | None = None
     profile: str
     rng: int
@@ -57,7 +87,7 @@ class Change(Record):
 
 
 class Report(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     header: Header
     partial: bool = False
     """Only some of the properties were selected."""
@@ -87,15 +117,16 @@ class Report(Record):
 
     @property
     def exit_code(self) -> int:
-        """0 held, 1 a claim failed or a boundary regressed, 3 incomplete."""
+        """0 held, 1 a claim failed or a boundary regressed, 3 incomplete or undecided."""
         moves = {change.status for change in self.changes}
         if self.failed_tests or "lost" in moves or any(verdict.failed for verdict in self.verdicts):
             return 1
-        return 3 if self.missing or "vanished" in moves else 0
+        undecided = any(verdict.status == "undecided" for verdict in self.verdicts)
+        return 3 if self.missing or undecided or "vanished" in moves else 0
 
 
 class SavedCounterexample(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     header: Header
     counterexample: Counterexample
     claim: Verdict | None = None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from nca_props.records.boundary import Boundary
 from nca_props.records.errors import InputError
-from nca_props.records.finding import Boundary
 from nca_props.records.report import Change, Header, Report
 
 

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from nca_props.records.axis import slug
-from nca_props.records.finding import Boundary
+from nca_props.records.boundary import Boundary
 from nca_props.report.wording import level
 
 Knowledge = Literal["holds", "undecided", "fails", "sampled", "clipped", "unsearched"]

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from nca_props.records.finding import Boundary, Counterexample, Row, Verdict
+from nca_props.records.boundary import Boundary
+from nca_props.records.finding import Counterexample, Row
 from nca_props.records.report import Report
+from nca_props.records.verdict import Verdict
 from nca_props.report.wording import bracket_text, level, number, verdict_text
 
 NEAREST = 4

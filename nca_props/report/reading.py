@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from nca_props.records.errors import InputError
 from nca_props.records.report import Report, SavedCounterexample
+from nca_props.report.migration import from_format_1
 
 Stored = TypeVar("Stored", Report, SavedCounterexample)
 
-FORMAT = 1
+FORMAT = 2
 
 
 def read_report(path: Path) -> Report:
@@ -37,6 +38,8 @@ def _read(kind: type[Stored], path: Path, noun: str) -> Stored:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path} is not a {noun}: it is not JSON, or is cut short.") from None
+    if isinstance(fields, dict) and fields.get("format") == 1:
+        fields = from_format_1(fields)
     if isinstance(fields, dict) and "header" in fields and fields.get("format") != FORMAT:
         raise InputError(
             f"{path} has format {fields.get('format')}, which this version cannot read. Upgrade nca-props."

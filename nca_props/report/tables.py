@@ -114,7 +114,12 @@ def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
 
 
 def _tally(tally: Tally) -> dict[str, Any]:
-    return dict(tally) | {"survival_low": tally.interval[0], "survival_high": tally.interval[1]}
+    return (
+        dict(tally)
+        | dict.fromkeys(("final_loss", "recovery_time"))
+        | tally.measures
+        | {"survival_low": tally.interval[0], "survival_high": tally.interval[1]}
+    )
 
 
 def _spans(spans: list[tuple[float, float]]) -> str:

@@ -5,8 +5,10 @@ import shlex
 import textwrap
 from pathlib import Path
 
-from nca_props.records.finding import Boundary, Combination, Counterexample, Row, Tally, Verdict
+from nca_props.records.boundary import Boundary
+from nca_props.records.finding import Combination, Counterexample, Row, Tally
 from nca_props.records.report import Change, Header
+from nca_props.records.verdict import Verdict
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -9,7 +9,7 @@ from nca_props.records.condition import Case, Condition
 from nca_props.search.edge import fit
 from nca_props.search.explore import shrink, steps_out
 from nca_props.search.falsify import Failure
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import certifies, patience, refutes
 from nca_props.search.sweep import Sweep, sweep
 
@@ -29,11 +29,11 @@ class Bracket:
 
 
 def bracket(
-    conditions: Sequence[Condition], lab: Lab, probability: float, trials: int, attempts: int, rng: int
+    conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int, attempts: int, rng: int
 ) -> Bracket:
     """`trials` is the size of each scouting sample, and `attempts` how many levels may be tested on each side."""
-    seen = sweep(conditions, lab, probability, trials)
-    edge = _Edge(conditions[: seen.reach + 1], lab, probability, ALPHA / (2 * attempts))
+    seen = sweep(conditions, sampler, probability, trials)
+    edge = _Edge(conditions[: seen.reach + 1], sampler, probability, ALPHA / (2 * attempts))
     fails, failure = None, None
     if seen.wall is not None:
         edge.scout(seen.wall, trials, rng)
@@ -49,20 +49,20 @@ def bracket(
 @dataclass(frozen=True)
 class _Edge:
     conditions: Sequence[Condition]
-    lab: Lab
+    sampler: Sampler
     probability: float
     alpha: float
 
     def scout(self, wall: int, trials: int, rng: int) -> None:
-        lab, conditions = self.lab, self.conditions
-        pinned = next(rng for rng, outcome in lab.samples[conditions[wall]] if not outcome.survived)
+        sampler, conditions = self.sampler, self.conditions
+        pinned = next(rng for rng, outcome in sampler.samples[conditions[wall]] if not outcome.survived)
 
         def fails(level: int) -> bool:
-            return not lab.exhausted and not lab.again(Case(conditions[level], pinned)).survived
+            return not sampler.exhausted and not sampler.again(Case(conditions[level], pinned)).survived
 
         level = shrink(steps_out(wall), wall, fails, rng)
         for round_ in range(SCOUT_ROUNDS):
-            list(lab.stream(conditions[level], trials))
+            list(sampler.stream(conditions[level], trials))
             survival, _ = self._fit()
             aim = (0.5, self.probability)[round_ % 2]
             level = int(np.abs(survival - aim).argmin())
@@ -78,10 +78,10 @@ class _Edge:
                 break
             level = int(promising[0] if len(promising) else open_[-1])
             condition = self.conditions[level]
-            before = len(self.lab.samples[condition])
-            outcomes = self.lab.stream(condition, patience(self.probability))
+            before = len(self.sampler.samples[condition])
+            outcomes = self.sampler.stream(condition, patience(self.probability))
             if refutes((outcome.survived for outcome in outcomes), self.probability, self.alpha):
-                best, failure = level, Failure(condition, self.lab.samples[condition][before:])
+                best, failure = level, Failure(condition, self.sampler.samples[condition][before:])
             else:
                 beyond = level
         return best, failure
@@ -100,7 +100,7 @@ class _Edge:
                 break
             level = last if boldly and not attempt else int(promising[-1] if len(promising) else open_[0])
             # A model that fails once in forty everywhere needs long to show that it holds.
-            outcomes = self.lab.stream(self.conditions[level], 2 * patience(self.probability))
+            outcomes = self.sampler.stream(self.conditions[level], 2 * patience(self.probability))
             if certifies((outcome.holds for outcome in outcomes), self.probability, self.alpha, survival[0] / left[0]):
                 best = level
             else:
@@ -113,6 +113,6 @@ class _Edge:
         return bool(len(candidate) and 4 * abs(candidate[0] - best) >= abs(other_end - best))
 
     def _fit(self) -> tuple[np.ndarray, np.ndarray]:
-        outcomes = [self.lab.outcomes(condition) for condition in self.conditions]
+        outcomes = [self.sampler.outcomes(condition) for condition in self.conditions]
         survived = np.array([sum(outcome.survived for outcome in level) for level in outcomes])
         return fit(survived, np.array(list(map(len, outcomes))) - survived)

@@ -10,7 +10,7 @@ from hypothesis import target
 from nca_props.records.condition import Case, Condition
 from nca_props.records.outcome import Outcome
 from nca_props.search.explore import LARGEST_DRAW, smallest
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import patience, refutes
 
 PINNED = 2
@@ -31,20 +31,20 @@ class Failure:
         return [(rng, outcome) for rng, outcome in self.confirmation if not outcome.holds]
 
 
-def confirm(lab: Lab, condition: Condition, probability: float, alpha: float) -> Failure | None:
-    before = len(lab.samples[condition])
-    if refutes((outcome.holds for outcome in lab.stream(condition, patience(probability))), probability, alpha):
-        return Failure(condition, lab.samples[condition][before:])
+def confirm(sampler: Sampler, condition: Condition, probability: float, alpha: float) -> Failure | None:
+    before = len(sampler.samples[condition])
+    if refutes((outcome.holds for outcome in sampler.stream(condition, patience(probability))), probability, alpha):
+        return Failure(condition, sampler.samples[condition][before:])
     return None
 
 
-def fails_again(lab: Lab, failure: Failure, condition: Condition) -> bool:
-    return not any(lab.again(Case(condition, rng)).holds for rng, _ in failure.failing[:PINNED])
+def fails_again(sampler: Sampler, failure: Failure, condition: Condition) -> bool:
+    return not any(sampler.again(Case(condition, rng)).holds for rng, _ in failure.failing[:PINNED])
 
 
 def falsify(
     strategy: st.SearchStrategy[Condition],
-    lab: Lab,
+    sampler: Sampler,
     probability: float,
     alphas: Iterator[float],
     examples: int,
@@ -64,8 +64,8 @@ def falsify(
         assert first
         if condition == first.condition:
             return True
-        cut_short |= lab.spent >= stop_at
-        if cut_short or not fails_again(lab, first, condition):
+        cut_short |= sampler.spent >= stop_at
+        if cut_short or not fails_again(sampler, first, condition):
             return False
         trail.append(condition)
         return True
@@ -75,13 +75,13 @@ def falsify(
         condition, _ = draw
         if first:
             return still_fails(condition)
-        if lab.exhausted:
+        if sampler.exhausted:
             return False
-        (outcome,) = lab.sample([condition])
+        (outcome,) = sampler.sample([condition])
         if guided:
             target(outcome.strain)
-        first = None if outcome.holds else confirm(lab, condition, probability, next(alphas))
-        stop_at = lab.spent + shrink_budget
+        first = None if outcome.holds else confirm(sampler, condition, probability, next(alphas))
+        stop_at = sampler.spent + shrink_budget
         return first is not None
 
     # The second draw lets a small region be tried more than once. Once shrinking begins it is ignored, and the flag
@@ -92,18 +92,23 @@ def falsify(
         return first
     shrunk = found[0][0]
     trail = trail[: trail.index(shrunk) + 1] if shrunk in trail else []
-    return settle(lab, first, trail, probability, alphas, minimal=not cut_short)
+    return settle(sampler, first, trail, probability, alphas, minimal=not cut_short)
 
 
 def settle(
-    lab: Lab, first: Failure, trail: list[Condition], probability: float, alphas: Iterator[float], minimal: bool = True
+    sampler: Sampler,
+    first: Failure,
+    trail: list[Condition],
+    probability: float,
+    alphas: Iterator[float],
+    minimal: bool = True,
 ) -> Failure:
     """Confirm the last and smallest case of the trail. If it does not hold up, fall back toward the first failure."""
     best, low, high, index = first, 0, len(trail), len(trail) - 1
     for _ in range(1 + FALLBACKS):
         if low >= high:
             break
-        if confirmed := confirm(lab, trail[index], probability, next(alphas)):
+        if confirmed := confirm(sampler, trail[index], probability, next(alphas)):
             best, low = confirmed, index + 1
         else:
             high = index

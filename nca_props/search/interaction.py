@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nca_props.records.condition import Condition
 from nca_props.search.explore import shrink, steps_out
 from nca_props.search.falsify import Failure, confirm, fails_again, falsify, settle
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
 SCOUT_TRIALS = 8
@@ -54,11 +54,11 @@ def clearly_below(probability: float) -> float:
     return probability**MOST_PARTS
 
 
-def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
+def safe_level(conditions: Sequence[Condition], sampler: Sampler) -> int:
     """A quick guess at how far a ray holds. It certifies nothing."""
 
     def fails(level: int, trials: int = SCOUT_TRIALS) -> bool:
-        return not all(outcome.holds for outcome in lab.stream(conditions[level], trials))
+        return not all(outcome.holds for outcome in sampler.stream(conditions[level], trials))
 
     last = len(conditions) - 1
     if not fails(last):
@@ -73,7 +73,7 @@ def safe_level(conditions: Sequence[Condition], lab: Lab) -> int:
 def interactions(
     lead: Line,
     partners: Sequence[Line],
-    lab: Lab,
+    sampler: Sampler,
     probability: float,
     examples: int,
     rng: int,
@@ -97,15 +97,15 @@ def interactions(
         def at(levels: tuple[int, int]) -> Condition:
             return together((lead, levels[0]), (partner, levels[1]))
 
-        if lab.exhausted or all(outcome.holds for outcome in lab.sample([at(corner)] * CORNER_TRIALS)):
+        if sampler.exhausted or all(outcome.holds for outcome in sampler.sample([at(corner)] * CORNER_TRIALS)):
             return None
-        first = confirm(lab, at(corner), bar, next(alphas))
+        first = confirm(sampler, at(corner), bar, next(alphas))
         if not first:
             return None
         trail: list[Condition] = []
-        fails = _recording(trail, lambda condition: not lab.exhausted and fails_again(lab, first, condition))
+        fails = _recording(trail, lambda condition: not sampler.exhausted and fails_again(sampler, first, condition))
         shrink(st.tuples(steps_out(lead.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
-        return settle(lab, first, trail, bar, alphas, minimal=not lab.exhausted)
+        return settle(sampler, first, trail, bar, alphas, minimal=not sampler.exhausted)
 
     failures = {partner.name: shrunk_from_corner(partner) for partner in partners}
     rest = [partner for partner in partners if not failures[partner.name]]
@@ -116,8 +116,8 @@ def interactions(
             steps_out(lead.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis)
         )
         conditions = draws.map(lambda draw: together((lead, draw[0]), *draw[1]))
-        budget = lab.budget - lab.spent
-        found += filter(None, [falsify(conditions, lab, bar, alphas, examples, budget, rng, guided=True)])
+        budget = sampler.budget - sampler.spent
+        found += filter(None, [falsify(conditions, sampler, bar, alphas, examples, budget, rng, guided=True)])
     candidates = []
     for failure in found:
         parts = parts_of[failure.condition]
@@ -125,13 +125,13 @@ def interactions(
         candidates.append(Interaction(failure, parts, apart))
     # What fails without the lead belongs to another hunt.
     led = [each for each in candidates if len(each.parts) > 1 and each.parts[0][0] is lead]
-    real = [each for each in led if _each_holds(each, lab, probability)]
+    real = [each for each in led if _each_holds(each, sampler, probability)]
     return sorted(real, key=lambda each: each.size)
 
 
-def _each_holds(interaction: Interaction, lab: Lab, probability: float) -> bool:
+def _each_holds(interaction: Interaction, sampler: Sampler, probability: float) -> bool:
     for condition in interaction.alone:
-        outcomes = lab.at_least(ALONE_TRIALS, condition)
+        outcomes = sampler.at_least(ALONE_TRIALS, condition)
         if sum(outcome.holds for outcome in outcomes) < probability * len(outcomes):
             return False
     return True

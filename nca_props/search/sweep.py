@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from nca_props.records.condition import Condition
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import patience, refutes
 
 FINE, COARSE = 21, 9
@@ -38,28 +38,28 @@ def spread(count: int, wanted: int) -> list[int]:
     return list(dict.fromkeys(np.linspace(0, count - 1, wanted).round().astype(int).tolist()))
 
 
-def sweep(conditions: Sequence[Condition], lab: Lab, probability: float, trials: int) -> Sweep:
+def sweep(conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int) -> Sweep:
     levels = spread(len(conditions), FINE)
     good: dict[int, bool] = {}
     wall = None
-    if lab.batch >= len(levels) * trials:
+    if sampler.batch >= len(levels) * trials:
         # A back end that wants batches this large does the whole sweep in the time of one level.
-        lab.sample([conditions[level] for level in levels for _ in range(trials)])
+        sampler.sample([conditions[level] for level in levels for _ in range(trials)])
     for level in levels:
-        if lab.exhausted:
+        if sampler.exhausted:
             break
         condition = conditions[level]
         if wall is not None:
             # Past the wall most trials fail, and cost the most, so one is enough unless it survives.
-            promising = all(outcome.survived for outcome in lab.at_least(1, condition))
-            good[level] = promising and all(o.survived for o in lab.stream(condition, ISLAND_TRIALS - 1))
+            promising = all(outcome.survived for outcome in sampler.at_least(1, condition))
+            good[level] = promising and all(o.survived for o in sampler.stream(condition, ISLAND_TRIALS - 1))
             continue
-        unblemished = all(outcome.survived for outcome in lab.at_least(trials, condition))
-        more = (outcome.survived for outcome in lab.stream(condition, patience(probability) // 4))
+        unblemished = all(outcome.survived for outcome in sampler.at_least(trials, condition))
+        more = (outcome.survived for outcome in sampler.stream(condition, patience(probability) // 4))
         good[level] = unblemished or not refutes(more, probability, SUSPICION)
         wall = None if good[level] else level
 
-    judged = _last_unclipped(conditions, lab, list(good))
+    judged = _last_unclipped(conditions, sampler, list(good))
     beyond = [level for level in good if wall is not None and wall <= level <= judged]
     runs = [(holds, list(run)) for holds, run in groupby(beyond, good.get)]
     islands = [(run[0], run[-1]) for holds, run in runs if holds]
@@ -68,9 +68,9 @@ def sweep(conditions: Sequence[Condition], lab: Lab, probability: float, trials:
     return Sweep(wall, reach, judged, dips, islands, wall is not None or len(good) == len(levels))
 
 
-def _last_unclipped(conditions: Sequence[Condition], lab: Lab, tried: list[int]) -> int:
+def _last_unclipped(conditions: Sequence[Condition], sampler: Sampler, tried: list[int]) -> int:
     def clipped(level: int) -> bool:
-        return lab.at_least(1, conditions[level])[0].clipped
+        return sampler.at_least(1, conditions[level])[0].clipped
 
     first = next((level for level in tried if clipped(level)), None)
     if first is None:

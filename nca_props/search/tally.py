@@ -1,7 +1,8 @@
 """Summing up the trials of one condition."""
 
 import math
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,22 +13,24 @@ from nca_props.records.outcome import Outcome
 
 
 class Tallier:
-    """Keeps three numbers a trial, so that a long run need not keep its outcomes."""
+    """Keeps a few numbers a trial, so that a long run need not keep its outcomes."""
 
     def __init__(self) -> None:
-        self._measures: list[np.ndarray] = []
-        self._failures: Counter[str | None] = Counter()
+        self._measures: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._failures: Counter[str] = Counter()
         self._clipped = False
 
     def add(self, outcomes: Sequence[Outcome]) -> "Tallier":
-        rows = [(o.error, o.final_loss, o.recovery_time or math.nan) for o in outcomes]
-        self._measures.append(np.array(rows, float).reshape(-1, 3))
-        self._failures.update(o.failure for o in outcomes if not o.survived)
+        for outcome in outcomes:
+            for name, value in {"error": outcome.error, **outcome.measures}.items():
+                self._measures[name].extend(() if value is None else (value,))
+        self._failures.update(o.failure or "failed" for o in outcomes if not o.survived)
         self._clipped |= any(o.clipped for o in outcomes)
         return self
 
     def tally(self) -> Tally:
-        errors, losses, times = np.concatenate(self._measures).T
+        measures = {name: np.array(values) for name, values in self._measures.items()}
+        errors = measures.pop("error", np.zeros(0))
         survived = len(errors) - self._failures.total()
         return Tally(
             trials=len(errors),
@@ -36,8 +39,8 @@ class Tallier:
             error=_quantile(errors, 0.5),
             error_low=_quantile(errors, 0.1),
             error_high=_quantile(errors, 0.9),
-            final_loss=_quantile(losses, 0.5),
-            recovery_time=_quantile(times[~np.isnan(times)], 0.5),
+            measures={name: _quantile(values, 0.5) for name, values in measures.items()},
+            failures=dict(self._failures.most_common()),
             failure=self._failures.most_common(1)[0][0] if self._failures else None,
             clipped=self._clipped,
         )

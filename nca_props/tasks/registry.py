@@ -11,7 +11,7 @@ from nca_props.model.custom import Custom
 from nca_props.model.readers import read_tensors
 from nca_props.model.subject import BUNDLED, Subject, locate
 from nca_props.records.errors import InputError, suggestion
-from nca_props.tasks.task import Task
+from nca_props.tasks.task import Runner
 
 TASKS = ("growth", "maze")
 """Each has a module `load`, with complete(subject, checkpoint, target, custom) and start(subject, custom, device)."""
@@ -35,10 +35,10 @@ def bare_subject(path: Path, card: dict[str, object]) -> Subject:
     return Subject(path.stem, path.stem if path.parent == BUNDLED else str(path), checkpoint_hash, tensors, card)
 
 
-def start_task(subject: Subject, custom: Custom | None = None, device: str = "cpu") -> Task:
+def start_task(subject: Subject, custom: Custom | None = None, device: str = "cpu") -> Runner:
     require_device(device)
     try:
-        task: Task = _module(subject, subject.name).start(subject, custom or Custom(), device)
+        task: Runner = _module(subject, subject.name).start(subject, custom or Custom(), device)
         # A claim that cannot be read is bad input, which should not wait until its test runs.
         task.claims()
     except InputError as error:

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 from nca_props.records.condition import Case, Condition
 from nca_props.records.finding import Film
 from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Control, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, Control, MapGrid, MatrixGroup, Placement
 from nca_props.records.space import Space
 
 
-class Task(Protocol):
+class Runner(Protocol):
     space: Space
     capabilities: Mapping[str, str]
     """Titles by key, in reading order."""
@@ -31,7 +31,7 @@ class Task(Protocol):
 
     def matrix(self) -> list[MatrixGroup]: ...
 
-    def planes(self) -> list[Plane]: ...
+    def maps(self) -> list[MapGrid]: ...
 
     def placements(self) -> list[Placement]: ...
 

@@ -1,13 +1,13 @@
 from nca_props.hardening.comparison import comparison
 from nca_props.harness import load
-from nca_props.records.finding import Boundary
+from nca_props.records.boundary import Boundary
 
 
 def with_edges(name, edges):
     """A model whose only claim is persistence, and whose brackets are given."""
     nca = load(name)
-    persist = [claim for claim in nca.task.claims() if claim.name == "persist"]
-    nca.task.claims = lambda: persist
+    persist = [claim for claim in nca.runner.claims() if claim.name == "persist"]
+    nca.runner.claims = lambda: persist
 
     def boundary(name):
         (ray,) = (ray for ray in nca.space.rays if ray.name == name)

@@ -65,7 +65,7 @@ def test_it_learns_near_its_failure_and_the_card_covers_just_that(snail, tmp_pat
     assert [axis.trained for axis in new.space.axes.values() if axis.key != "noise"] == [
         axis.trained for axis in snail.space.axes.values() if axis.key != "noise"
     ]
-    assert new.task.definitions == snail.task.definitions
+    assert new.runner.definitions == snail.runner.definitions
 
 
 @pytest.mark.parametrize("plan", [replace(ONLY_NOISE, rounds=2), Plan(uniform=True, hold_out=["canvas"])])
@@ -83,7 +83,7 @@ def test_a_resumed_run_equals_an_unbroken_one(snail, tmp_path, monkeypatch, plan
 def test_all_that_is_drawn_is_on_the_card_and_nothing_held_out_is_drawn(snail, tmp_path, drawn, monkeypatch):
     monkeypatch.setattr(tuning.Tuner, "learn", lambda self, *batch: setattr(self, "ages", [64, 96]) or 1.0)
     monkeypatch.setattr(tuning, "window", lambda trial, *rest: trial)
-    tuner = tuning.Tuner(snail.task, snail.task.engine.rule, {"slice", "circle", "noise"}, "cpu")
+    tuner = tuning.Tuner(snail.runner, snail.runner.engine.rule, {"slice", "circle", "noise"}, "cpu")
     for update in range(100):
         tuner.backward(update, np.random.default_rng(update))
     training.write_checkpoint(tmp_path / "new.safetensors", *tuner.checkpoint(), 100, "")

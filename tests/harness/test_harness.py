@@ -4,13 +4,13 @@ from commands import copy_of
 import nca_props
 from nca_props import strategies as st
 from nca_props.records.condition import Condition
-from nca_props.records.plan import Lead
+from nca_props.records.plan import CombinedRay
 
 SNAIL = nca_props.load(profile="quick")
 
 
 def verdicts(nca):
-    for claim in nca.task.claims():
+    for claim in nca.runner.claims():
         try:
             yield nca.check(st.conditions(nca, **claim.region), claim)
         except nca_props.Falsified as falsified:
@@ -37,12 +37,12 @@ def test_a_region_that_includes_clipped_conditions_is_not_satisfied():
 
 def test_a_part_without_a_shock_is_tried_alone_for_as_long_as_the_whole():
     whole = Condition(noise=0.01, fire_rate=0.8)
-    parts = [SNAIL.hunter._alone(Condition({key: whole[key]}), whole) for key in whole]
+    parts = [SNAIL.guided._alone(Condition({key: whole[key]}), whole) for key in whole]
     assert parts == [{"fire_rate": 0.8, "steps": 384}, {"noise": 0.01}]
 
 
 def test_it_finds_unaided_that_noise_and_a_large_canvas_fail_together():
-    hunt, *maps = nca_props.load(rng=2).survey(Lead("noise-above"))
+    hunt, *maps = nca_props.load(rng=2).survey(CombinedRay("noise-above"))
     assert set(hunt.found[0].counterexample.setting.settings) == {"canvas", "noise"}
     survived = {(cell.x > 0, cell.y > 64): cell.survived for cell in maps[0].cells}
     assert (survived[False, True], survived[True, True]) == (3, 0)

@@ -1,6 +1,6 @@
 import pytest
 
-from nca_props.records.finding import Boundary
+from nca_props.records.boundary import Boundary
 from nca_props.report.compare import change
 
 

@@ -3,11 +3,11 @@ from oracles import CURVES, LEVELS, oracle, simulate_bracket
 
 from nca_props.records.outcome import Outcome
 from nca_props.search.bracket import bracket
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 
 
-def located(evaluate, rng=0, **lab):
-    return bracket(LEVELS, Lab(evaluate, rng, **lab), 0.9, 4, 3, rng)
+def located(evaluate, rng=0, **sampler):
+    return bracket(LEVELS, Sampler(evaluate, rng, **sampler), 0.9, 4, 3, rng)
 
 
 @pytest.mark.parametrize("curve", CURVES)

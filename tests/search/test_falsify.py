@@ -9,14 +9,14 @@ from nca_props.records.errors import InputError
 from nca_props.search.explore import steps_out
 from nca_props.search.falsify import falsify
 from nca_props.search.interaction import Line, interactions
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
 ALONG = steps_out(80).map(LEVELS.__getitem__)
 
 
 def falsified(survival, rng=0, strategy=ALONG, budget=math.inf):
-    return falsify(strategy, Lab(oracle(survival), rng), 0.9, shares(1e-4), 40, budget, rng)
+    return falsify(strategy, Sampler(oracle(survival), rng), 0.9, shares(1e-4), 40, budget, rng)
 
 
 @pytest.mark.parametrize("rng", range(5))
@@ -56,7 +56,7 @@ def test_a_crash_in_a_trial_is_raised_as_it_is():
 def hunted(survival):
     lead, *partners = (Line(key, key, (Condition(), *(Condition({key: n}) for n in range(1, 21)))) for key in "abcd")
     found = interactions(
-        lead, partners, Lab(oracle(lambda c: survival(*(c.get(k, 0) for k in "abcd"))), 0), 0.9, 200, 0
+        lead, partners, Sampler(oracle(lambda c: survival(*(c.get(k, 0) for k in "abcd"))), 0), 0.9, 200, 0
     )
     return [dict(each.failure.condition) for each in found]
 

@@ -6,22 +6,10 @@ from html.parser import HTMLParser
 
 from PIL import Image
 
-from nca_props.records.finding import (
-    Boundary,
-    Cell,
-    Combination,
-    Counterexample,
-    Film,
-    Hunt,
-    Map,
-    Point,
-    Row,
-    Setting,
-    Still,
-    Tally,
-    Verdict,
-)
+from nca_props.records.boundary import Boundary, Point
+from nca_props.records.finding import Cell, Combination, Counterexample, Film, Hunt, Map, Row, Setting, Still, Tally
 from nca_props.records.report import Change, Header, Report
+from nca_props.records.verdict import Verdict
 
 HOSTILE_NAMES = [
     "<script>alert(1)<script>",
@@ -45,7 +33,7 @@ def picture():
 
 
 def tally(survived, trials=4, **more):
-    measures = {"error": 0.01 if survived else 0.9, "recovery_time": 40 if survived else None}
+    measures = {"error": 0.01 if survived else 0.9, "measures": {"recovery_time": 40 if survived else None}}
     return Tally(trials=trials, survived=survived, interval=(0.1, 0.9), **measures | more)
 
 
@@ -116,7 +104,7 @@ def eventful_report(name="model", **header):
     rows = [
         Row(label=f"{name} {status}", setting=Setting(settings={}, unknown=["noise"]), tally=counts, status=status)
         for status, counts in {
-            "measured": tally(3, failure="died", final_loss=0.002),
+            "measured": tally(3, failure="died", measures={"final_loss": 0.002}),
             "clipped": tally(4, clipped=True),
             "blocked": tally(0, failure="died"),
             "not applicable": tally(0, 0, error=None),

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from nca_props.records.finding import Point, Tally
+from nca_props.records.boundary import Point
+from nca_props.records.finding import Tally
 from nca_props.records.report import Header
 from nca_props.report.figures.envelope import span_of
 from nca_props.report.figures.figure import Figure
@@ -36,9 +37,11 @@ def curves(line: Line, header: Header) -> Figure:
     for point in (point for ray in line.rays for point in ray.curve if point.tally.error is None):
         errors.non_finite(point.level)
 
-    times = [tally.recovery_time for tally in tallies if tally.recovery_time is not None]
+    times = [
+        tally.measures.get("recovery_time") for tally in tallies if tally.measures.get("recovery_time") is not None
+    ]
     recovery = _plot(line, "recovery time, steps", Span(0, 1.1 * max([1, *times])), None if times else {})
-    _trace(recovery, line, lambda tally: tally.recovery_time, lambda tally: (None, None))
+    _trace(recovery, line, lambda tally: tally.measures.get("recovery_time"), lambda tally: (None, None))
     if not times:
         recovery.text((LEFT + RIGHT) / 2, HEIGHT / 2, "none measured", "minor middle")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from nca_props.records.finding import Boundary
+from nca_props.records.boundary import Boundary
 from nca_props.records.report import Report
 from nca_props.report.figures.figure import SHORT_DOCTRINE, Figure
 from nca_props.report.figures.key import key, origin_mark

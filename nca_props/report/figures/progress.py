@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nca_props.records.finding import Boundary
+from nca_props.records.boundary import Boundary
 from nca_props.records.report import Report
 from nca_props.report.figures.figure import Figure
 from nca_props.report.figures.key import key

@@ -7,13 +7,13 @@ from nca_props.model.calling import Calling
 from nca_props.model.card import Card, checked, one_of
 from nca_props.model.convention import Convention
 from nca_props.model.rule import Padding
-from nca_props.records.domain import Choice, Number, Pair
+from nca_props.records.domain import Choice, Coordinates, Number
 
 LARGEST_SIDE = 2048
 MOST_STEPS = 1_000_000
 
-CANVAS = Pair(Number(1, LARGEST_SIDE, integer=True), "x", "64x80", square=True)
-OFFSET = Pair(Number(-LARGEST_SIDE, LARGEST_SIDE, integer=True), ",", "0,-12")
+CANVAS = Coordinates(Number(1, LARGEST_SIDE, integer=True), "x", "64x80", square=True)
+OFFSET = Coordinates(Number(-LARGEST_SIDE, LARGEST_SIDE, integer=True), ",", "0,-12")
 STEPS = Number(1, MOST_STEPS, integer=True, log=True)
 FIRE_RATE = Number(0, 1, noun="a probability")
 STEP_SIZE = Number(0, 100)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nca_props.records.plan import MatrixGroup, Placement, Plane
+from nca_props.records.plan import MapGrid, MatrixGroup, Placement
 from nca_props.tasks.growth.axes import equal_updates
 from nca_props.tasks.growth.card import CANVAS, LARGEST_SIDE, MOST_STEPS, PADDING, GrowthCard
 from nca_props.tasks.growth.claims import SEED_SHIFT, room
@@ -53,17 +53,17 @@ def matrix(card: GrowthCard, pattern: Pattern, shapes: list[str]) -> list[Matrix
     ]
 
 
-def planes(card: GrowthCard) -> list[Plane]:
+def planes(card: GrowthCard) -> list[MapGrid]:
     ys, xs = (_spread(-(size // 2), (size - 1) // 2, 9) for size in card.canvas)
     title = "Survival by seed position"
-    return [Plane("seed_position", title, "columns", "rows", xs, ys, lambda x, y: {"seed_offset": (y, x)}, True)]
+    return [MapGrid("seed_position", title, "columns", "rows", xs, ys, lambda x, y: {"seed_offset": (y, x)}, True)]
 
 
 def placements(pattern: Pattern) -> list[Placement]:
     top, bottom, left, right = pattern.reach
     anchors = {"wound_at": [f"{top},{left}", f"{bottom},{right}"]}
     angles = {"wound_angle": [0, 355]}
-    plane = Plane(
+    plane = MapGrid(
         "wound_position", "Survival by wound position", "columns", "rows",
         _spread(left, right, 7), _spread(top, bottom, 7), lambda x, y: {"wound_at": (y, x)}, True,
     )  # fmt: skip

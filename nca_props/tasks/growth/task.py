@@ -12,7 +12,7 @@ from nca_props.model.custom import Custom
 from nca_props.records.condition import Case, Condition
 from nca_props.records.finding import Film
 from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Control, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, Control, MapGrid, MatrixGroup, Placement
 from nca_props.tasks import pictures
 from nca_props.tasks.growth import survey
 from nca_props.tasks.growth.axes import growth_space
@@ -85,7 +85,7 @@ class GrowthTask:
     def matrix(self) -> list[MatrixGroup]:
         return survey.matrix(self.card, self._pattern(0), list(geometries(self.custom)))
 
-    def planes(self) -> list[Plane]:
+    def maps(self) -> list[MapGrid]:
         return survey.planes(self.card)
 
     def placements(self) -> list[Placement]:

@@ -126,13 +126,16 @@ class Trial:
         return Outcome(
             survived=survived,
             error=last[ERROR],
-            final_loss=float(canvas_error) * self.goal.energy / self.goal.target.size,
-            recovery_time=progress.since_shock - progress.streak + 1 if survived else None,
             failure=None if survived else failure_kind(progress, criteria),
             clipped=self.goal.visible < self.card.min_visible,
             strain=float(np.log(np.nanmax([last[ERROR] / self.card.threshold, unhealed, 1e-6]).clip(max=1e6))),
             cost=max(progress.cost, progress.steps, 1),
-            measures={"detail": last[DETAIL], "wound_error": last[WOUND_ERROR]},
+            measures={
+                "final_loss": float(canvas_error) * self.goal.energy / self.goal.target.size,
+                "recovery_time": progress.since_shock - progress.streak + 1 if survived else None,
+                "detail": last[DETAIL],
+                "wound_error": last[WOUND_ERROR],
+            },
         )
 
     def _grow(self, criteria: Criteria) -> Steps[Progress]:

@@ -8,13 +8,13 @@ from pydantic import AfterValidator
 from nca_props.model.card import Card, checked, one_of, validate
 from nca_props.model.convention import Convention
 from nca_props.model.rule import Alive
-from nca_props.records.domain import Choice, Number, Pair
+from nca_props.records.domain import Choice, Coordinates, Number
 from nca_props.records.errors import InputError
 from nca_props.tasks.maze.grid import LARGEST_SIDE
 
 MOST_STEPS = 1_000_000
 
-SIZE = Pair(Number(3, LARGEST_SIDE, integer=True), "x", "16x24", square=True)
+SIZE = Coordinates(Number(3, LARGEST_SIDE, integer=True), "x", "16x24", square=True)
 MOVES = Number(1, LARGEST_SIDE**2, integer=True)
 DENSITY = Number(0, 1, noun="a share from 0 to 1")
 GENERATOR = Choice(("random", "backtracker", "caves", "rooms"))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nca_props.records.domain import Value
-from nca_props.records.plan import MatrixGroup, Plane
+from nca_props.records.plan import MapGrid, MatrixGroup
 from nca_props.tasks.maze.axes import equal_updates, resized, resized_with_steps
 from nca_props.tasks.maze.card import GENERATOR, MOST_STEPS, SIZE, MazeCard
 from nca_props.tasks.maze.grid import LARGEST_SIDE
@@ -46,14 +46,14 @@ def matrix(card: MazeCard) -> list[MatrixGroup]:
     ]  # fmt: skip
 
 
-def planes(card: MazeCard) -> list[Plane]:
+def planes(card: MazeCard) -> list[MapGrid]:
     lengths = _eighths(min(longest_route(card.size), 64))
     return [
-        Plane(
+        MapGrid(
             "length_and_steps", "Solve rate by path length and step budget", "path length", "steps",
             lengths, _eighths(min(2 * card.steps, MOST_STEPS)), lambda x, y: {"path_length": x, "steps": y},
         ),
-        Plane(
+        MapGrid(
             "length_and_density", "Solve rate by path length and random walls", "path length", "wall density",
             lengths, (0, 0.15, 0.3, 0.45, 0.6), lambda x, y: {"path_length": x} | _random_walls(y),
         ),

@@ -8,7 +8,7 @@ import numpy as np
 from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.finding import Film
 from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Control, MatrixGroup, Placement, Plane
+from nca_props.records.plan import Claim, Control, MapGrid, MatrixGroup, Placement
 from nca_props.tasks import pictures
 from nca_props.tasks.maze import survey
 from nca_props.tasks.maze.axes import DRAWN_BY, maze_space, shortest_drawn
@@ -71,7 +71,7 @@ class MazeTask:
     def matrix(self) -> list[MatrixGroup]:
         return survey.matrix(self.card)
 
-    def planes(self) -> list[Plane]:
+    def maps(self) -> list[MapGrid]:
         return survey.planes(self.card)
 
     def placements(self) -> list[Placement]:

@@ -76,12 +76,14 @@ class Trial:
         return Outcome(
             survived=not self._failure,
             error=error,
-            final_loss=float((self.judge.marked(self.answer) != solution.paths).mean()) if finite else math.inf,
-            recovery_time=found,
             failure=self._failure,
             strain=found / self.steps if found else 1 + min(error, 1),
             cost=self._seen * self.maze.walls.size,
-            measures={"path_length": solution.length or 0},
+            measures={
+                "final_loss": float((self.judge.marked(self.answer) != solution.paths).mean()) if finite else math.inf,
+                "recovery_time": found,
+                "path_length": solution.length or 0,
+            },
         )
 
 
@@ -91,10 +93,8 @@ def agreement(plain: Outcome, turned: Outcome) -> Outcome:
     return Outcome(
         survived=agree,
         error=0.0 if agree else max(plain.error, turned.error),
-        final_loss=turned.final_loss,
-        recovery_time=turned.recovery_time if agree else None,
         failure=None if agree else "asymmetric",
         strain=abs(plain.strain - turned.strain),
         cost=plain.cost + turned.cost,
-        measures=plain.measures,
+        measures=turned.measures,
     )

@@ -28,7 +28,7 @@ MIXED = [
 
 
 def trial(rng=0, **settings):
-    return SNAIL.task.trial(Case(SNAIL.condition(settings), rng))
+    return SNAIL.runner.trial(Case(SNAIL.condition(settings), rng))
 
 
 def cut(geometry, severity, rng=0, **settings):
@@ -38,14 +38,14 @@ def cut(geometry, severity, rng=0, **settings):
 
 def test_outcomes_depend_on_neither_order_nor_what_is_cached():
     cases = [Case(SNAIL.condition(settings), rng) for settings in MIXED for rng in (1, 2)]
-    alone = [nca_props.load().task.evaluate([case])[0] for case in cases]
-    assert repr(SNAIL.task.evaluate(cases[::-1])[::-1]) == repr(alone)
+    alone = [nca_props.load().runner.evaluate([case])[0] for case in cases]
+    assert repr(SNAIL.runner.evaluate(cases[::-1])[::-1]) == repr(alone)
 
 
 def test_a_batch_on_the_plain_step_has_the_outcomes_of_the_kernel():
-    card = SNAIL.task.card.model_copy(update={"canvas": (48, 48), "steps": 70, "recovery_steps": 40, "wound_gap": 10})
+    card = SNAIL.runner.card.model_copy(update={"canvas": (48, 48), "steps": 70, "recovery_steps": 40, "wound_gap": 10})
     sparse, dense = (
-        GrowthTask(card, SNAIL.task.target, e) for e in (SNAIL.task.engine, plain_engine(SNAIL.task.engine.rule))
+        GrowthTask(card, SNAIL.runner.target, e) for e in (SNAIL.runner.engine, plain_engine(SNAIL.runner.engine.rule))
     )
     cases = [Case(sparse.space.condition(settings), 3) for settings in MIXED] + [Case(sparse.space.condition({}), 4)]
     for fast, plain in zip(sparse.evaluate(cases), dense.evaluate(cases), strict=True):

@@ -34,7 +34,7 @@ def test_the_harness_finds_the_known_boundary(rng):
 
 
 def test_with_enough_steps_the_search_solves_every_published_maze(bfs, zoo):
-    outcomes = bfs.task.evaluate([Case(Condition(maze=maze.text, steps=134), 0) for maze, _ in published(zoo)])
+    outcomes = bfs.runner.evaluate([Case(Condition(maze=maze.text, steps=134), 0) for maze, _ in published(zoo)])
     assert sum(outcome.survived for outcome in outcomes) == 1000
 
 

@@ -68,7 +68,7 @@ def weights_of(kind):
 @torch.no_grad()
 def test_steps_are_those_of_the_authors_loop(tmp_path, kind, card, own):
     model, tensors = weights_of(kind)
-    task = nca_props.load(saved(tmp_path, card, tensors), custom=Custom(module=kind if own else None)).task
+    task = nca_props.load(saved(tmp_path, card, tensors), custom=Custom(module=kind if own else None)).runner
     maze = Maze.of("S.#./..../#..G")
     kinds = torch.tensor(maze.walls, dtype=torch.long)
     kinds[maze.start], kinds[maze.goal] = 2, 3
@@ -110,12 +110,12 @@ def test_a_module_that_fires_by_itself_has_no_fire_rate_axis(tmp_path):
 
 def test_a_module_that_mixes_its_batch_is_run_one_maze_at_a_time(tmp_path):
     path = saved(tmp_path, FIELD)
-    assert nca_props.load(path, custom=Custom(module=lambda state: state - state.mean())).task.batch == 1
-    assert nca_props.load(path, custom=Custom(module=relax)).task.batch > 1
+    assert nca_props.load(path, custom=Custom(module=lambda state: state - state.mean())).runner.batch == 1
+    assert nca_props.load(path, custom=Custom(module=relax)).runner.batch > 1
 
 
 def test_the_no_path_claim_of_a_distance_field_says_that_it_cannot_fail(tmp_path):
-    claims = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=relax)).task.claims()
+    claims = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=relax)).runner.claims()
     assert [claim.name for claim in claims if "by construction" in claim.note] == ["disconnected"]
 
 

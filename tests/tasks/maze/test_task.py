@@ -71,7 +71,7 @@ def test_fire_masks_turn_with_the_maze():
 
 
 def test_batching_changes_nothing():
-    task = nca_props.load("maze-bfs").task
+    task = nca_props.load("maze-bfs").runner
     settings = [{}, {"steps": 9}, {"fire_rate": 0.98}, {"size": (5, 9)}, {"symmetry": "transpose"}, {"path_length": 40}]
     cases = [Case(Condition(each), rng) for rng in range(4) for each in settings]
     assert task.evaluate(cases) == [task.evaluate([case])[0] for case in cases]
@@ -85,7 +85,7 @@ def test_a_short_budget_does_not_block_the_path_length_boundary(tmp_path):
 def test_a_failed_claim_names_a_small_maze_but_keeps_its_own_counterexample(tmp_path):
     card = CLAMPED + "steps = 8\n[claims.short]\npath_length = [1, 9]"
     nca = nca_props.load(saved(tmp_path, card, bfs_weights()))
-    claim = nca.task.claims()[-1]
+    claim = nca.runner.claims()[-1]
     with pytest.raises(Falsified) as failure:
         nca.check(conditions(nca, **claim.region), claim, explicit=mazes(nca, **claim.region))
     assert failure.value.verdict.counterexample.setting.settings == {"path_length": "4"}
@@ -94,10 +94,10 @@ def test_a_failed_claim_names_a_small_maze_but_keeps_its_own_counterexample(tmp_
 
 @pytest.mark.parametrize("card", ["size = 3", 'size = "3x256"', "size = 256\nsteps = 1", 'generator = "rooms"'])
 def test_all_that_is_planned_is_a_condition(tmp_path, card):
-    task = nca_props.load(saved(tmp_path, card, bfs_weights())).task
+    task = nca_props.load(saved(tmp_path, card, bfs_weights())).runner
     planned = [ray.at(level) for ray in task.space.rays for level in ray.levels]
     planned += [settings for group in task.matrix() for settings in group.rows.values()]
-    planned += [plane.at(x, y) for plane in task.planes() for x in plane.xs for y in plane.ys]
+    planned += [plane.at(x, y) for plane in task.maps() for x in plane.xs for y in plane.ys]
     assert len({task.space.condition(settings) for settings in planned}) > 100
 
 
@@ -107,7 +107,7 @@ def test_pictures_tell_marked_missed_and_stray_cells_apart_without_colour(tmp_pa
         marked[:, 1, 1:3, 2] = 1
         return marked
 
-    film = own(tmp_path, marking).task.film(Case(Condition(maze="S..G/..#."), 0))
+    film = own(tmp_path, marking).runner.film(Case(Condition(maze="S..G/..#."), 0))
     assert [still.label.split(",")[0] for still in film.stills] == ["true path", "predicted"]
     assert (film.steps[-1], film.errors[-1]) == (64, 1)
     grey = np.array(Image.open(io.BytesIO(base64.b64decode(film.stills[1].picture.split(",")[1]))).convert("L"))

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from torch import nn
 
+from nca_props.engine.own_step import OwnStep, own_engine
+from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Tensors
 from nca_props.model.custom import Custom
 from nca_props.model.network import find_network
@@ -72,3 +74,10 @@ def _refuse_contradictions(probed: Probed, card: GrowthCard, stated: Fields) -> 
             raise InputError(
                 f"The card says {key} = {stated[key]}, but {fixed[key]}{wraps}. Correct or remove that line."
             )
+
+
+def module_engine(card: GrowthCard, tensors: Tensors, custom: Custom, device: str) -> Engine:
+    if custom.module is None:
+        raise InputError("It was run through your own module. Name that again with --module pkg.mod:Class.")
+    assert card.calling
+    return own_engine(OwnStep(build_module(custom.module, tensors, device, card.weights), card.calling, device))

@@ -41,7 +41,7 @@ def test_the_common_convention_is_found_and_what_growth_cannot_tell_is_assumed(t
     origins = nca.subject.origins
     assert (origins["order"], origins["padding"], origins["alive"]) == ("inferred", "assumed", "assumed")
     assert nca.subject.notes[0].startswith("There is no card")
-    notes = {claim.name: claim.note for claim in nca.task.claims()}
+    notes = {claim.name: claim.note for claim in nca.runner.claims()}
     assert "padding = zeros in training is assumed" in notes["padding"]
     assert "alive = both in training is assumed" in notes["slice"]
     assert not notes["grow"]
@@ -51,7 +51,7 @@ def test_a_full_card_is_taken_at_its_word(monkeypatch):
     monkeypatch.setattr(Grower, "growth", None)
     nca = load("snail-persist")
     assert not nca.subject.notes
-    assert [claim.name for claim in nca.task.claims() if claim.note] == ["translation"]
+    assert [claim.name for claim in nca.runner.claims() if claim.note] == ["translation"]
 
 
 @pytest.mark.parametrize("arranged", [(0, 1, 2), (0, 2, 1)])
@@ -151,7 +151,7 @@ def test_if_nothing_grows_there_is_a_picture_and_no_verdict(tmp_path, short_sear
 def test_a_bad_model_that_states_its_convention_fails_growth(tmp_path, short_search):
     nca = load(saved(tmp_path, untrained(), STATED), SNAIL, profile="quick")
     assert departures(nca) == {}
-    assert "may be misread" in nca.task.claims()[0].note
+    assert "may be misread" in nca.runner.claims()[0].note
     with pytest.raises(Falsified):
         nca.check(strategies.conditions(nca))
 
@@ -159,8 +159,8 @@ def test_a_bad_model_that_states_its_convention_fails_growth(tmp_path, short_sea
 def test_with_no_target_its_own_pattern_is_the_reference(tmp_path):
     nca = load(saved(tmp_path, weights(blocks=True)))
     assert departures(nca) == {"order": "blocks"}
-    assert all("its own pattern" in claim.note for claim in nca.task.claims())
-    own, true = (one.task.trial(Case(one.condition(canvas=64), 0)).goal.target for one in (nca, load()))
+    assert all("its own pattern" in claim.note for claim in nca.runner.claims())
+    own, true = (one.runner.trial(Case(one.condition(canvas=64), 0)).goal.target for one in (nca, load()))
     assert ((own - true) ** 2).sum() / (true**2).sum() < 0.03
     assert nca.run().survived
     assert not nca.run(steps=24).survived
@@ -193,7 +193,7 @@ def test_an_own_score_and_seed_take_part_in_inference(tmp_path):
     turned = saved(tmp_path, weights(scales=(1, -1, -1)), STATED)
     nca = load(turned, SNAIL, Custom(score=any_turn, seed=seed))
     assert departures(nca) == {}
-    assert not nca.task.claims()[0].note
+    assert not nca.runner.claims()[0].note
     assert nca.run().survived
 
 

@@ -36,7 +36,7 @@ def through(module, folder, content=None, card=SETTLED, **custom):
 )
 def test_a_module_that_equals_a_built_in_rule_runs_on_the_fast_engine(tmp_path, module, expected):
     nca = through(module, tmp_path)
-    assert nca.task.engine_name == "numba"
+    assert nca.runner.engine_name == "numba"
     assert {key: nca.subject.card[key] for key in expected} == expected
     assert {nca.subject.origins[key] for key in expected} == {"inferred"}
     assert any("equals a built-in rule" in note for note in nca.subject.notes)
@@ -53,13 +53,13 @@ def test_an_inverted_rate_and_swapped_sides_are_read_as_they_act(tmp_path):
 
 def fired(nca, rate):
     world, cells = World((56, 56), (28, 28), 5, fire_rate=rate), np.full((56, 56, 16), 0.5, np.float32)
-    (after,) = nca.task.engine.advance([Rollout(world, Patch(cells), 0, 1, Probe(np.zeros((56, 56, 8), np.float32)))])
+    (after,) = nca.runner.engine.advance([Rollout(world, Patch(cells), 0, 1, Probe(np.zeros((56, 56, 8), np.float32)))])
     return (after.state.on((56, 56)) != cells).any(2).mean()
 
 
 def test_an_inverted_rate_is_corrected_in_code_that_is_run_as_it_is(tmp_path):
     nca = through(authors.InvertedLeak, tmp_path)
-    assert nca.task.engine_name == "module"
+    assert nca.runner.engine_name == "module"
     assert [fired(nca, rate) for rate in (0, 0.2, 1)] == pytest.approx([0, 0.2, 1], abs=0.03)
     assert not nca.run(step_size=0.1).survived
 
@@ -77,7 +77,7 @@ def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone
     before = torch.get_rng_state(), np.random.get_state()[1].copy(), random.getstate()
     nca = through(authors.DeafLeak, tmp_path)
     cases = [Case(Condition(steps=12), rng) for rng in range(3)]
-    together = [outcome.error for outcome in nca.task.evaluate(cases)]
+    together = [outcome.error for outcome in nca.runner.evaluate(cases)]
     worker = start_task(Subject.from_bytes(nca.subject.to_bytes()), nca.custom)
     worker.evaluate([Case(Condition(steps=5), 1)])
     assert [worker.evaluate([case])[0].error for case in reversed(cases)] == together[::-1]
@@ -92,7 +92,7 @@ def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone
 def test_translation_invariance_is_a_real_test_of_own_code(tmp_path):
     def shifted(module):
         nca = through(module, tmp_path)
-        assert not next(claim for claim in nca.task.claims() if claim.name == "translation").note
+        assert not next(claim for claim in nca.runner.claims() if claim.name == "translation").note
         return nca.run(coupled_shift=(3, 9), steps=32)
 
     assert shifted(authors.InvertedLeak).survived
@@ -100,7 +100,7 @@ def test_translation_invariance_is_a_real_test_of_own_code(tmp_path):
 
 
 def test_masks_that_are_not_drawn_cell_by_cell_are_not_replaced(tmp_path):
-    assert through(authors.RowMasks, tmp_path).task.engine_name == "module"
+    assert through(authors.RowMasks, tmp_path).runner.engine_name == "module"
 
 
 def test_a_conditional_model_works_through_a_wrapper_and_not_without(tmp_path):

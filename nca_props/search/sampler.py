@@ -8,7 +8,7 @@ from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.outcome import Evaluate, Outcome
 
 
-class Lab:
+class Sampler:
     """The nth fresh trial always gets the nth rng of `stream`, so findings do not depend on `batch`."""
 
     def __init__(self, evaluate: Evaluate, stream: int, budget: float = math.inf, batch: int = 1) -> None:

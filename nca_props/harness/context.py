@@ -12,10 +12,10 @@ from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.finding import Counterexample
 from nca_props.records.profile import Profile
 from nca_props.search.falsify import Failure, falsify
-from nca_props.search.lab import Lab
+from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 from nca_props.search.tally import tally
-from nca_props.tasks.task import Task
+from nca_props.tasks.task import Runner
 
 FALSE_ALARMS = 0.01
 """The chance that a run fails any claim that is true."""
@@ -29,8 +29,8 @@ class Obstacle(NamedTuple):
 
 
 @dataclass(eq=False)
-class Bench:
-    task: Task
+class SearchContext:
+    runner: Runner
     probability: float
     profile: Profile
     rng: int
@@ -41,31 +41,31 @@ class Bench:
     @cached_property
     def unit(self) -> float:
         """What one trial of the training condition costs. The dearest of a few, as one may die early."""
-        return max(outcome.cost for outcome in self.lab("unit").sample([Condition()] * 4))
+        return max(outcome.cost for outcome in self.sampler("unit").sample([Condition()] * 4))
 
     def rng_for(self, *names: object) -> int:
         return derive_rng(self.rng, *names)
 
-    def lab(self, *names: object, budget: float | None = None) -> Lab:
+    def sampler(self, *names: object, budget: float | None = None) -> Sampler:
         cell_updates = math.inf if budget is None else budget * self.unit
-        return Lab(self.task.evaluate, self.rng_for(*names), cell_updates, self.task.batch)
+        return Sampler(self.runner.evaluate, self.rng_for(*names), cell_updates, self.runner.batch)
 
     def control(self, condition: Condition) -> tuple[Failure | None, int]:
         """Whether a single condition fails, and the trials that took. Every process computes the same answer."""
         if condition not in self._controls:
-            lab = self.lab("control", repr(condition))
+            sampler = self.sampler("control", repr(condition))
             examples, alphas = self.profile.examples, shares(self.alpha)
-            failure = falsify(st.just(condition), lab, self.probability, alphas, examples, 0, self.rng)
-            self._controls[condition] = failure, lab.trials
+            failure = falsify(st.just(condition), sampler, self.probability, alphas, examples, 0, self.rng)
+            self._controls[condition] = failure, sampler.trials
         return self._controls[condition]
 
     def obstacle(self, conditions: Iterable[Condition]) -> Obstacle | None:
         """Why these conditions cannot be judged, if so."""
         conditions = list(dict.fromkeys(conditions))
-        if reason := self.task.space.fixed_because(key for condition in conditions for key in condition):
+        if reason := self.runner.space.fixed_because(key for condition in conditions for key in condition):
             return Obstacle("not applicable", f"Not applicable: {reason}.")
         for condition in conditions:
-            for control in self.task.controls(condition):
+            for control in self.runner.controls(condition):
                 if self.control(control.condition)[0]:
                     return Obstacle("blocked", f"Blocked by {control.name}. {control.advice}")
         return None
@@ -78,12 +78,13 @@ class Bench:
         case = Case(failure.condition, rng)
         return Counterexample(
             name=name,
-            description=self.task.describe(case),
-            setting=self.task.space.setting(case.condition),
+            description=self.runner.describe(case),
+            setting=self.runner.space.setting(case.condition),
             rng=rng,
             failure=outcome.failure or "clipped",
             error=outcome.error,
+            breach=outcome.breach,
             confirmation=tally([outcome for _, outcome in failure.confirmation]),
             minimal=failure.minimal,
-            film=self.task.film(case),
+            film=self.runner.film(case),
         )
