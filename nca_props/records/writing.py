@@ -23,3 +23,11 @@ def write_files(files: Mapping[Path, str | bytes]) -> None:
         for draft in drafts.values():
             with suppress(OSError):
                 draft.unlink()
+
+
+def path_from(folder: Path, path: str | Path) -> str:
+    """A path as a file in `folder` stores it, so that both can move together."""
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return Path(path).absolute().as_posix()
