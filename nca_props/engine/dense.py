@@ -1,82 +1,110 @@
-"""The torch back end: every cell of every canvas. It runs whatever the kernels do not."""
+"""The torch back end: every cell of every canvas, at any rank. It runs whatever the kernels do not."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nca_props.engine.draws import KeyedDraws
 from nca_props.engine.halving import within_memory
 from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Advance, Rollout, World
+from nca_props.engine.rollout import Advance, Frames, Probe, Rollout
 from nca_props.model.arrays import Floats
+from nca_props.model.interface import Draws, Knobs, Model
 from nca_props.model.rule import Rule, turned
 from nca_props.model.step import step
 
-Stepper: TypeAlias = Callable[[Sequence[World]], Callable[[Tensor, int], Tensor]]
-"""Given a batch's worlds, which differ only in seed and rng, the function (states [N, C, H, W], step) -> states."""
-
-CELLS_AT_ONCE = {"cpu": 1 << 14, "cuda": 1 << 21}
+CELLS_AT_ONCE = {"cpu": 1 << 13}
 """On a CPU, a batch whose hidden layer outgrows the cache is slower than its trials one by one."""
+CELLS_ON_A_CARD = 1 << 21
 
 
 @dataclass(frozen=True)
 class DenseEngine:
-    stepper: Stepper
-    channels: int
-    name: str = "torch"
+    model: Model
     device: str = "cpu"
+    name: str = "torch"
     keyed: bool = True
+    alone: bool = False
+    """The model takes one trial at a time."""
 
     def __post_init__(self) -> None:
         keep_freed_memory()
 
     @property
+    def channels(self) -> int:
+        return self.model.channels
+
+    @property
     def batch(self) -> int:
-        return 4 if self.device == "cpu" else 256
+        return 1 if self.alone else 16 if self.device == "cpu" else 256
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
         alike = defaultdict(list)
         for rollout in rollouts:
-            alike[replace(rollout.world, seed=(0, 0), rng=0), rollout.start, rollout.steps].append(rollout)
+            world, probe = rollout.world, rollout.probe
+            watched = Probe if isinstance(probe, Probe) else probe
+            alike[world.canvas, world.knobs, rollout.start, rollout.steps, watched].append(rollout)
         advances: dict[Rollout, Advance] = {}
-        for (world, _, _), group in alike.items():
-            size = max(1, CELLS_AT_ONCE.get(torch.device(self.device).type, 1) // (world.canvas[0] * world.canvas[1]))
+        for (canvas, *_), group in alike.items():
+            size = 1 if self.alone else max(1, CELLS_AT_ONCE.get(self.device, CELLS_ON_A_CARD) // prod(canvas))
             for first in range(0, len(group), size):
                 batch = group[first : first + size]
                 advances.update(zip(batch, within_memory(self._together, batch), strict=True))
         return [advances[rollout] for rollout in rollouts]
 
     @torch.no_grad()
-    def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
-        def stacked(arrays: list[Floats]) -> Tensor:
-            return torch.as_tensor(np.stack(arrays), device=self.device).movedim(-1, 1)
-
-        canvas, start, steps = batch[0].world.canvas, batch[0].start, batch[0].steps
-        states = stacked([rollout.state.on(canvas) for rollout in batch])
-        target, markings = stacked([rollout.probe.goal for rollout in batch]).split(4, 1)
-        wounds = [np.zeros(canvas) if r.probe.wound is None else r.probe.wound for r in batch]
-        wound = stacked([mask.astype(np.float32)[..., None] for mask in wounds])
-        advance = self.stepper([rollout.world for rollout in batch])
-        sums = torch.zeros(len(batch), steps, 3, dtype=torch.float64, device=self.device)
-        finite = torch.ones(len(batch), dtype=torch.bool, device=self.device)
-        for i in range(steps):
-            states = advance(states, start + i)
-            finite &= (states * 0).sum((1, 2, 3)) == 0
-            if not finite.any():
+    def steps(self, batch: Sequence[Rollout]) -> tuple[Tensor, Tensor, Tensor]:
+        """The last states, what was seen after each step, and whether all stayed finite. Nothing leaves the device."""
+        first = batch[0]
+        states = self._stacked([rollout.state.on(first.world.canvas) for rollout in batch])
+        look, draws = self._watcher(batch), KeyedDraws([rollout.world for rollout in batch], self.device)
+        seen, totals = [], states.new_zeros(len(batch))
+        for draws.step in range(first.start, first.start + first.steps):
+            states = self.model(states, first.world.knobs, draws)
+            totals += 0 * states.sum(tuple(range(1, states.ndim)))
+            seen += [look(states)] if look else []
+            # Some modules raise on a NaN. Only a CPU can look for one without waiting.
+            if self.device == "cpu" and np.isnan(totals.numpy()).all():
                 break
-            rgba = states[:, :4]
-            excess = rgba * (rgba - 2 * target)
-            for column, terms in enumerate((excess, rgba * markings, excess * wound)):
-                sums[:, i, column] = terms.sum((1, 2, 3), dtype=torch.float64)
-        cells = states.movedim(1, -1).cpu().numpy()
-        cost = steps * canvas[0] * canvas[1]
-        return [
-            Advance(Patch(cells[n]).trimmed(), sums[n].cpu().numpy(), bool(finite[n]), cost) for n in range(len(batch))
-        ]
+        return states, torch.stack(seen, 1) if seen else states.new_zeros(len(batch), 0, 3), totals == 0
+
+    def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
+        states, seen, finite = self.steps(batch)
+        cost = batch[0].steps * prod(batch[0].world.canvas)
+        cells, sums = states.movedim(1, -1).cpu().numpy(), seen.cpu().numpy()
+        return [Advance(Patch(cells[n]).trimmed(), sums[n], ok, cost) for n, ok in enumerate(finite.tolist())]
+
+    def _watcher(self, batch: Sequence[Rollout]) -> Callable[[Tensor], Tensor] | None:
+        probe = batch[0].probe
+        if isinstance(probe, Frames):
+            return lambda states: states[:, probe.first : probe.last].clone()
+        if probe is None:
+            return None
+        weights = torch.as_tensor(np.stack([_weights(each.probe) for each in batch]), device=self.device)
+
+        def sums(states: Tensor) -> Tensor:
+            x = states[:, :4].movedim(1, -1).reshape(len(states), -1, 1)
+            return (weights @ torch.cat([x, x * x], 1))[..., 0]
+
+        return sums
+
+    def _stacked(self, arrays: list[Floats]) -> Tensor:
+        return torch.as_tensor(np.stack(arrays), device=self.device).movedim(-1, 1)
+
+
+def _weights(probe: object) -> Floats:
+    """[3, 2 * cells * 4]: each sum's factors on x, and then on x squared."""
+    assert isinstance(probe, Probe)
+    pull, markings = -2 * probe.goal[..., :4], probe.goal[..., 4:]
+    ones = np.ones_like(pull)
+    inside = 0 * ones if probe.wound is None else probe.wound[..., None] * ones
+    return np.stack([pull, ones, markings, 0 * ones, pull * inside, inside]).reshape(3, -1)
 
 
 def keep_freed_memory() -> None:
@@ -85,17 +113,16 @@ def keep_freed_memory() -> None:
     torch.empty(30 << 20, dtype=torch.uint8)
 
 
+class PlainRule:
+    """A built-in rule as a model, through its plain step."""
+
+    def __init__(self, rule: Rule[Floats], device: str = "cpu") -> None:
+        self.channels = rule.channels
+        self._turned = lru_cache(4)(lambda angle: turned(rule, angle).convert(lambda a: torch.tensor(a, device=device)))
+
+    def __call__(self, state: Tensor, knobs: Knobs, draws: Draws) -> Tensor:
+        return step(self._turned(knobs.angle), state, draws.fires(), knobs.padding, knobs.step_size)
+
+
 def plain_engine(rule: Rule[Floats], device: str = "cpu") -> DenseEngine:
-    """The rule's own plain step, under keyed masks."""
-
-    def stepper(worlds: Sequence[World]) -> Callable[[Tensor, int], Tensor]:
-        shared = worlds[0]
-        tensors = turned(rule, shared.angle).convert(lambda array: torch.tensor(array, device=device))
-
-        def advance(states: Tensor, at: int) -> Tensor:
-            fires = torch.as_tensor(np.stack([world.fires(at) for world in worlds])[:, None], device=device)
-            return step(tensors, states, fires, shared.padding, shared.step_size)
-
-        return advance
-
-    return DenseEngine(stepper, rule.channels, device=device)
+    return DenseEngine(PlainRule(rule, device), device)

@@ -13,8 +13,8 @@ def within_memory(together: Callable[[Sequence[Rollout]], list[Advance]], batch:
         return together(batch)
     except torch.OutOfMemoryError:
         if len(batch) == 1:
-            height, width = batch[0].world.canvas
-            raise InputError(f"One {height}x{width} canvas does not fit in the device's free memory.") from None
+            canvas = "x".join(map(str, batch[0].world.canvas))
+            raise InputError(f"One {canvas} canvas does not fit in the device's free memory.") from None
     # Only out here has the traceback let go of the failed attempt's tensors.
     half = len(batch) // 2
     return within_memory(together, batch[:half]) + within_memory(together, batch[half:])

@@ -15,6 +15,8 @@ from nca_props.model.arrays import Floats, Ints
 from nca_props.records.condition import derive_rng
 
 RANGE = 2**32
+SPARE_BITS, UNIT = 8, 2.0**-24
+"""A uniform draw is (absorb(cell, channel) >> SPARE_BITS) * UNIT, which a float32 holds exactly."""
 
 
 @register_jitable
@@ -39,6 +41,11 @@ def at_step(key: Any, step: Any) -> Any:
 
 def key_for(rng: int, purpose: str) -> int:
     return derive_rng(rng, purpose)
+
+
+def draw_name(number: int) -> str:
+    """The purpose of a model's own draw."""
+    return f"draw {number}"
 
 
 def cutoff(probability: float) -> int:

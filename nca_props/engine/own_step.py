@@ -1,6 +1,6 @@
 """The back end for a user's module that is run as it is."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +11,8 @@ from torch import Tensor
 
 from nca_props.engine.dense import DenseEngine
 from nca_props.engine.own_draws import DrawsByTrial
-from nca_props.engine.rollout import World
 from nca_props.model.calling import Calling
+from nca_props.model.interface import Draws, Knobs
 from nca_props.model.own_code import blamed_on, seeded
 from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
@@ -61,28 +61,33 @@ def own_engine(step: OwnStep, batched: bool | None = None) -> DenseEngine:
     """A CPU gains nothing from a batch, and its rounding can change with one, so by default only a GPU is given any."""
     batched = step.device != "cpu" if batched is None else batched
 
-    def stepper(worlds: Sequence[World]) -> Callable[[Tensor, int], Tensor]:
-        shared = worlds[0]
-        inputs = dict(shared.inputs) | ({} if "step_size" in step.calling.fixed else {"step_size": shared.step_size})
+    return DenseEngine(_Stepper(step, batched), step.device, "module", keyed=False, alone=not batched)
+
+
+@dataclass(frozen=True)
+class _Stepper:
+    step: OwnStep
+    batched: bool
+
+    @property
+    def channels(self) -> int:
+        return self.step.calling.channels
+
+    def __call__(self, states: Tensor, knobs: Knobs, draws: Draws) -> Tensor:
+        step = self.step
+        inputs = dict(knobs.own) | ({} if "step_size" in step.calling.fixed else {"step_size": knobs.step_size})
 
         def apart(states: Tensor, rngs: list[int]) -> Tensor:
             pairs = zip(states.split(1), rngs, strict=True)
-            return torch.cat([step(one, rng, shared.fire_rate, **inputs) for one, rng in pairs])
+            return torch.cat([step(one, rng, knobs.fire_rate, **inputs) for one, rng in pairs])
 
         def together(states: Tensor, rngs: list[int]) -> Tensor:
             with DrawsByTrial(rngs):
-                return step(states, rngs[0], shared.fire_rate, **inputs)
+                return step(states, rngs[0], knobs.fire_rate, **inputs)
 
-        shape = step.calling.channels, *shared.canvas
-        run = together if batched and len(worlds) > 1 and _agree(apart, together, shape, step.device) else apart
-
-        def advance(states: Tensor, at: int) -> Tensor:
-            with blamed_on(f"On a {shared.canvas[0]}x{shared.canvas[1]} canvas, your module"):
-                return run(states, [derive_rng(world.rng, "own step", at) for world in worlds])
-
-        return advance
-
-    return DenseEngine(stepper, step.calling.channels, "module", step.device, keyed=False)
+        run = together if len(states) > 1 and _agree(apart, together, states.shape[1:], step.device) else apart
+        with blamed_on(f"On a {'x'.join(map(str, states.shape[2:]))} canvas, your module"):
+            return run(states, [derive_rng(rng, "own step", draws.step) for rng in draws.rngs])
 
 
 def _agree(apart: Callable[..., Tensor], together: Callable[..., Tensor], shape: tuple[int, ...], device: str) -> bool:

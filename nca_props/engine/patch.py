@@ -9,25 +9,30 @@ from nca_props.model.arrays import Floats
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """`cells` [h, w, C] has its corner at (top, left); every other cell is zero. Never changed in place."""
+    """`cells` [h, w, C] has its corner at (top, left); every other cell is zero. Never changed in place.
+
+    On a grid of another rank, `cells` [*grid, C] is the whole canvas.
+    """
 
     cells: Floats
     top: int = 0
     left: int = 0
 
     @property
-    def window(self) -> tuple[slice, slice]:
-        height, width = self.cells.shape[:2]
-        return slice(self.top, self.top + height), slice(self.left, self.left + width)
+    def window(self) -> tuple[slice, ...]:
+        corner = self.top, self.left
+        return tuple(slice(at, at + size) for at, size in zip(corner, self.cells.shape[:-1], strict=False))
 
-    def on(self, canvas: tuple[int, int], channels: int | None = None) -> Floats:
-        """[H, W, C], or only its first channels."""
+    def on(self, canvas: tuple[int, ...], channels: int | None = None) -> Floats:
+        """[*canvas, C], or only its first channels."""
         cells = self.cells[..., :channels]
-        whole = np.zeros((*canvas, cells.shape[2]), np.float32)
+        whole = np.zeros((*canvas, cells.shape[-1]), np.float32)
         whole[self.window] = cells
         return whole
 
     def trimmed(self) -> "Patch":
+        if self.cells.ndim != 3:
+            return Patch(self.cells.copy())
         used = np.asarray(self.cells.any(2))
         rows, columns = np.flatnonzero(used.any(1)), np.flatnonzero(used.any(0))
         if not len(rows):

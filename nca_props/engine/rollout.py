@@ -1,6 +1,6 @@
 """What every back end is asked to do, and what it answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -10,6 +10,7 @@ import numpy as np
 from nca_props.engine import keyed
 from nca_props.engine.patch import Patch
 from nca_props.model.arrays import Floats, Ints, Mask
+from nca_props.model.interface import Knobs
 from nca_props.model.rule import Padding
 
 
@@ -17,8 +18,8 @@ from nca_props.model.rule import Padding
 class World:
     """Everything besides the rule and the state that decides a step."""
 
-    canvas: tuple[int, int]
-    seed: tuple[int, int]
+    canvas: tuple[int, ...]
+    seed: tuple[int, ...]
     rng: int
     padding: Padding = "zeros"
     fire_rate: float = 0.5
@@ -26,16 +27,31 @@ class World:
     angle: float = 0.0
     inputs: tuple[tuple[str, float], ...] = ()
     """Levels of the user's own axes, for the user's own module."""
+    turn: Callable[[Ints], Ints] | None = None
+    """A rotation or reflection of the grid, which the draws follow. Only the torch back end takes one."""
 
     @cached_property
-    def offsets(self) -> tuple[Ints, Ints]:
+    def knobs(self) -> Knobs:
+        return Knobs(self.fire_rate, self.step_size, self.padding, self.angle, self.inputs)
+
+    @cached_property
+    def offsets(self) -> tuple[Ints, ...]:
         """Each row's and each column's position relative to the seed. On a torus, the shorter way round."""
 
         def along(size: int, seed: int) -> Ints:
             offsets = np.arange(size, dtype=np.int64) - seed
             return (offsets + size // 2) % size - size // 2 if self.padding == "circular" else offsets
 
-        return along(self.canvas[0], self.seed[0]), along(self.canvas[1], self.seed[1])
+        return tuple(map(along, self.canvas, self.seed))
+
+    @property
+    def positions(self) -> tuple[Ints, ...]:
+        """What each cell's draws are keyed by: the offsets, in arrays that broadcast to the canvas."""
+        if not self.turn:
+            return np.ix_(*self.offsets)
+        # A turn that exchanges rows and columns does the same to the canvas, so it also tells the shape before it.
+        unturned = np.indices(self.turn(np.empty(self.canvas, np.int64)).shape)
+        return tuple(map(self.turn, unturned))
 
     @cached_property
     def fire_key(self) -> int:
@@ -58,6 +74,14 @@ class Probe:
     wound: Mask | None = None
 
 
+@dataclass(frozen=True)
+class Frames:
+    """Channels `first` up to `last` after each step, as [steps, channels, *grid]. Only the torch back end keeps any."""
+
+    first: int = 0
+    last: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Rollout:
     world: World
@@ -65,18 +89,21 @@ class Rollout:
     start: int
     """How many steps the state has already taken."""
     steps: int
-    probe: Probe
+    probe: Probe | Frames | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Advance:
     state: Patch
     sums: Floats
-    """[steps, 3], as Probe defines them."""
+    """[steps, 3], as Probe defines them, or the frames."""
     finite: bool
     """If not, the rollout stopped early and neither `state` nor `sums` means anything."""
     cost: int
     """Cell updates computed."""
+    reach: tuple[int, int, int, int] | None = None
+    """A half-open box (top, bottom, left, right) around every cell that a step read or wrote, not cut off at the walls.
+    If it lies inside the canvas, neither the walls nor the canvas's size mattered. None if that is not known."""
 
 
 class Engine(Protocol):
@@ -92,6 +119,6 @@ class Engine(Protocol):
 
     @property
     def keyed(self) -> bool:
-        """Whether its fire masks are those of `World.fires`."""
+        """Whether its draws are keyed, and so move with the seed."""
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]: ...

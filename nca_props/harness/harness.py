@@ -15,7 +15,7 @@ from nca_props.harness.grids import measure_map, measure_rows
 from nca_props.harness.header import header_of
 from nca_props.harness.hunts import GuidedSearches
 from nca_props.model.custom import Custom
-from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
+from nca_props.model.subject import Subject
 from nca_props.records.axis import Ray, slug
 from nca_props.records.boundary import Boundary
 from nca_props.records.condition import Case, Condition
@@ -31,7 +31,7 @@ from nca_props.search.falsify import confirm
 from nca_props.search.sequential import shares
 from nca_props.search.tally import Tallier
 from nca_props.tasks.regions import PROBABILITY
-from nca_props.tasks.registry import load_subject, start_task
+from nca_props.tasks.registry import start_task
 
 HOLDS_TRIALS = 8
 
@@ -185,16 +185,3 @@ class Harness:
         if verdict.failed:
             raise Falsified(failure_text(self.header, verdict, self.folder), verdict)
         return verdict
-
-
-def load(
-    checkpoint: str | Path = DEFAULT_CHECKPOINT,
-    target: str | Path | None = None,
-    custom: Custom | None = None,
-    *,
-    profile: str = "default",
-    rng: int = 0,
-    device: str = "cpu",
-) -> Harness:
-    """The `nca` object for a checkpoint, outside pytest."""
-    return Harness(load_subject(checkpoint, target, custom), custom, profile, rng, device)

@@ -33,11 +33,13 @@ class Custom:
     wounds: Mapping[str, Callable[[Ints, Ints, np.random.Generator], Floats]] = field(default_factory=dict)
     """By name, (dy, dx, generator) -> each cell's rank, from its position relative to the anchor. Low goes first."""
     axes: Sequence[OwnAxis] = ()
+    task: Any = None
+    """A Task, its class, or the text "pkg.mod:Name" of one."""
 
     @property
     def name(self) -> str | None:
         """What a report says of it."""
-        parts = {"module": self.module, "score": self.score, "seed": self.seed}
+        parts = {"task": self.task, "module": self.module, "score": self.score, "seed": self.seed}
         named = [f"{role} {_name_of(part)}" for role, part in parts.items() if part is not None]
         named += [f"wound {name}" for name in self.wounds] + [f"axis {axis.key}" for axis in self.axes]
         return ", ".join(named) or None

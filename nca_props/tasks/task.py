@@ -1,6 +1,6 @@
 """What the harness needs of a task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from nca_props.records.condition import Case, Condition
@@ -21,7 +21,14 @@ class Runner(Protocol):
     batch: int
     """How many cases it would rather evaluate at once."""
 
-    def evaluate(self, cases: Sequence[Case]) -> list[Outcome]: ...
+    def evaluate(self, cases: Sequence[Case], states: bool = False) -> list[Outcome]:
+        """With `states`, each outcome has its last state."""
+
+    def trajectory(self, case: Case) -> Iterator[Any]:
+        """Every state [C, *grid] of a trial, the first included."""
+
+    def pinned(self, case: Case) -> Condition:
+        """The case's condition, with the placement that its rng drew written out."""
 
     def claims(self) -> list[Claim]:
         """The card's claims or else the defaults. The first is the training condition."""

@@ -10,12 +10,12 @@ from numba import njit
 
 from nca_props.engine import keyed
 from nca_props.engine.cpu.boards import Board, board_of, bounds
-from nca_props.engine.cpu.kernel import ALIVE_RULES, Law, Work, advance, lay_out
+from nca_props.engine.cpu.kernel import ALIVE_RULES, REACH, Law, Work, advance, lay_out
 from nca_props.engine.cpu.network import SLOPES, TILE, Grid, Network, aligned, pack
 from nca_props.engine.cpu.simd import LANES
 from nca_props.engine.padding import starts
 from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Advance, Rollout, World
+from nca_props.engine.rollout import Advance, Probe, Rollout, World
 from nca_props.model.arrays import Floats
 from nca_props.model.rule import ALPHA, Rule, turned
 
@@ -37,7 +37,10 @@ class SparseEngine:
         return [self._advance(rollout) for rollout in rollouts]
 
     def _advance(self, rollout: Rollout) -> Advance:
-        world, patch, wound = rollout.world, rollout.state, rollout.probe.wound
+        world, patch = rollout.world, rollout.state
+        probe = rollout.probe or Probe(np.zeros((*world.canvas, 8), np.float32))
+        assert isinstance(probe, Probe)
+        law, wound = self.law(world), probe.wound
         network = self._network(world.angle)
         height, width = world.canvas
         grid, work = workspace(network, world)
@@ -45,11 +48,12 @@ class SparseEngine:
         sums = np.zeros((rollout.steps, 3))
         cost, (top, bottom, left, right) = _run(
             (np.ascontiguousarray(patch.cells, np.float32), patch.top, patch.left),
-            network, self.law(world), grid, work,
-            rollout.probe.goal.reshape(-1), wounded, rollout.start, sums,
+            network, law, grid, work,
+            probe.goal.reshape(-1), wounded, rollout.start, sums,
         )  # fmt: skip
         cells = grid.cells.reshape(height + 1, width + 1, grid.depth)[top:bottom, left:right, : self.channels]
-        return Advance(Patch(cells.copy(), top, left), sums, finite=cost >= 0, cost=abs(cost))
+        reach = None if law.everywhere else tuple((work.box + (REACH + 1) * np.array([-1, 1, -1, 1])).tolist())
+        return Advance(Patch(cells.copy(), top, left), sums, cost >= 0, abs(cost), reach)
 
     def law(self, world: World) -> Law:
         rule, wraps = self.rule, world.padding == "circular"
@@ -77,7 +81,8 @@ def workspace(network: Network, world: World) -> tuple[Grid, Work]:
     used, hot, active, after, late, spare = np.zeros((6, height, -(-width // 64)), np.uint64)
     places = np.empty((height * width + 1, 2), np.uint32)
     tiles = aligned(2 * int(network.widths.max()) * TILE).reshape(2, -1)
-    work = Work(used, hot, active, after, late, spare, places, np.empty(height * width * depth, np.float32), tiles)
+    updated, box = np.empty(height * width * depth, np.float32), np.array([height, 0, width, 0])
+    work = Work(used, hot, active, after, late, spare, places, updated, tiles, box)
     return grid, work
 
 

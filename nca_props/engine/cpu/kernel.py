@@ -48,6 +48,8 @@ class Work(NamedTuple):
     places: Ints
     updated: Floats
     tiles: Floats
+    box: Ints
+    """(top, bottom, left, right) around every cell that was used before a step."""
 
 
 @njit(_nrt=False)
@@ -58,9 +60,11 @@ def advance(
     height, cost = len(law.row_offsets), 0
     top, bottom = 0, height
     for index in range(len(sums)):
-        top, bottom, _, _ = bounds(work.used, top, bottom)
+        top, bottom, left, right = bounds(work.used, top, bottom)
         if not bottom and not law.everywhere:
             break
+        work.box[0], work.box[1] = min(work.box[0], top), max(work.box[1], bottom)
+        work.box[2], work.box[3] = min(work.box[2], left), max(work.box[3], right)
         top, bottom = top - REACH, bottom + REACH
         if law.everywhere or (law.wraps and (top < 0 or bottom > height)):
             top, bottom = 0, height

@@ -1,6 +1,6 @@
 """The growth task, as the harness sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -51,8 +51,24 @@ class GrowthTask:
         self._identity = object()
         self._pattern = lru_cache(8)(lambda degrees: Pattern.of(target, card.target_offset, degrees))
 
-    def evaluate(self, cases: Sequence[Case]) -> list[Outcome]:
-        return drive(self.engine, map(self._steps, cases))
+    def evaluate(self, cases: Sequence[Case], states: bool = False) -> list[Outcome]:
+        outcomes = drive(self.engine, map(self._steps, cases))
+        if not states:
+            return outcomes
+        return [replace(o, state=list(self.trajectory(case))[-1]) for o, case in zip(outcomes, cases, strict=True)]
+
+    def trajectory(self, case: Case) -> Iterator[Floats]:
+        trial, states = self.trial(case), []
+        watch = lambda event, progress, _: states.append(progress.state) if event != "shock" else None  # noqa: E731
+        drive(self.engine, [replace(trial, watcher=watch, stride=1).play()])
+        return (state.on(trial.world.canvas).transpose(2, 0, 1) for state in states)
+
+    def pinned(self, case: Case) -> Condition:
+        trial = self.trial(case)
+        if len(trial.cuts) != 1:
+            return case.condition
+        anchor, degrees = trial.placed(0)
+        return case.condition | {"wound_at": anchor, "wound_angle": degrees}
 
     def trial(self, case: Case) -> Trial:
         values = self.space.values(case.condition)

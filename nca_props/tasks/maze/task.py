@@ -37,7 +37,7 @@ class MazeTask:
         self.engine_name = automaton.name
         self.batch = 1 if automaton.alone else 16 if device == "cpu" else 256
 
-    def evaluate(self, cases: Sequence[Case]) -> list[Outcome]:
+    def evaluate(self, cases: Sequence[Case], states: bool = False) -> list[Outcome]:
         outcomes = []
         # Trials hold their mazes and answers, so only a few batches' worth exist at a time.
         for first in range(0, len(cases), 4 * self.batch):
@@ -52,6 +52,9 @@ class MazeTask:
             return Maze.of(values["maze"])
         distribution = Distribution(min_distance=self.card.min_distance, **{key: values[key] for key in DRAWN_BY})
         return distribution.draw(np.random.default_rng(derive_rng(case.rng, "maze")))
+
+    def pinned(self, case: Case) -> Condition:
+        return self.space.condition({**case.condition, "maze": self.maze(case).text})
 
     def claims(self) -> list[Claim]:
         return maze_claims(self.card, self.space)

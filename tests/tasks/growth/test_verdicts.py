@@ -29,13 +29,15 @@ class Puppet:
     pose: object
     target: object = None
 
-    def outcome(self, **settings):
-        def advance(states, step):
-            posed = [self.pose(state.movedim(0, -1).numpy(), step + 1) for state in states]
-            return torch.tensor(np.stack(posed), dtype=torch.float32).movedim(-1, 1)
+    channels = 4
 
+    def __call__(self, states, knobs, draws):
+        posed = [self.pose(state.movedim(0, -1).numpy(), draws.step + 1) for state in states]
+        return torch.tensor(np.stack(posed), dtype=torch.float32).movedim(-1, 1)
+
+    def outcome(self, **settings):
         card = GrowthCard(canvas=64, steps=24, recovery_steps=40)
-        task = GrowthTask(card, TARGET if self.target is None else self.target, DenseEngine(lambda worlds: advance, 4))
+        task = GrowthTask(card, TARGET if self.target is None else self.target, DenseEngine(self))
         return task.evaluate([Case(task.space.condition(settings), 0)])[0]
 
 
