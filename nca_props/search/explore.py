@@ -1,11 +1,11 @@
 """Hypothesis as a search engine: seeded, silent, and without a database."""
 
+import time
 from collections.abc import Callable, Hashable
-from functools import cache
 from random import Random
 from typing import TypeVar
 
-from hypothesis import Phase, Verbosity, find, settings
+from hypothesis import Phase, Verbosity, find, settings, target
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
@@ -15,6 +15,9 @@ T = TypeVar("T", bound=Hashable)
 
 LARGEST_DRAW = 99
 """See records.axis.MOST_LEVELS."""
+MOST_SHRINKS = 500
+"""Hypothesis stops shrinking after this many steps, or after five minutes. It has no setting for either."""
+LONG_SECONDS = 60
 
 
 def steps_out(most: int, least: int = 0) -> st.SearchStrategy[int]:
@@ -23,18 +26,67 @@ def steps_out(most: int, least: int = 0) -> st.SearchStrategy[int]:
     return st.integers(least, most + spare).map(lambda index: min(index, most))
 
 
-def smallest(strategy: st.SearchStrategy[T], fails: Callable[[T], bool], examples: int, rng: int) -> T | None:
-    """The simplest failing value that Hypothesis finds. `fails` is asked once about each, so it is never flaky."""
-    errors: list[Exception] = []
+def smallest(
+    strategy: st.SearchStrategy[T],
+    fails: Callable[[T], bool],
+    examples: int,
+    rng: int,
+    score: Callable[[T], float] | None = None,
+    cut_short: Callable[[], object] = lambda: None,
+) -> T | None:
+    """The simplest failing value that Hypothesis finds. `fails` is asked once about each, so it is never flaky.
 
-    @cache
+    The search is steered toward a high `score`. `cut_short` is called if shrinking may have stopped before its end.
+    """
+    answers: dict[T, bool] = {}
+    errors: list[Exception] = []
+    failures = 0
+
     def asked(value: T) -> bool:
+        nonlocal failures
         try:
-            return not errors and fails(value)
+            if value not in answers:
+                answers[value] = not errors and fails(value)
         except Exception as error:  # Hypothesis would go on to shrink the crash
             errors.append(error)
-            return False
+            answers[value] = False
+        if score and not errors:
+            target(score(value))
+        failures += answers[value]
+        return answers[value]
 
+    # A long search may have met the time limit. Run again, it retraces its steps from the answers and goes on.
+    while True:
+        known, failures, started = len(answers), 0, time.monotonic()
+        found = _find(strategy, asked, examples, rng)
+        if errors:
+            raise errors[0]
+        if found is None or len(answers) == known or time.monotonic() - started < LONG_SECONDS:
+            break
+    if failures >= MOST_SHRINKS:
+        cut_short()
+    return found
+
+
+def examples_of(strategy: st.SearchStrategy[T], count: int, rng: int) -> list[T]:
+    """The simplest comes first. A search with the same `count` and `rng` draws them again, in the same order."""
+    drawn: list[T] = []
+
+    def passes(value: T) -> bool:
+        drawn.append(value)
+        return False
+
+    _find(strategy, passes, count, rng)
+    return drawn
+
+
+def shrink(strategy: st.SearchStrategy[T], start: T, fails: Callable[[T], bool], rng: int) -> T:
+    """The simplest failing value of a strategy that often draws `start`, which is known to fail."""
+    found = smallest(strategy, lambda value: value == start or fails(value), 2000, rng)
+    return start if found is None else found
+
+
+def _find(strategy: st.SearchStrategy[T], fails: Callable[[T], bool], examples: int, rng: int) -> T | None:
     # Every setting is explicit, since the variable CI and the user's profile change the defaults.
     options = settings(
         max_examples=examples,
@@ -46,38 +98,8 @@ def smallest(strategy: st.SearchStrategy[T], fails: Callable[[T], bool], example
         backend="hypothesis",
     )
     try:
-        found = find(strategy, asked, settings=options, random=Random(rng))
+        return find(strategy, fails, settings=options, random=Random(rng))
     except NoSuchExample:
-        found = None
+        return None
     except Unsatisfiable:
         raise InputError(f"{strategy!r} gives no conditions, so there is nothing to test.") from None
-    if errors:
-        raise errors[0]
-    return found
-
-
-def examples_of(strategy: st.SearchStrategy[T], count: int, rng: int) -> list[T]:
-    drawn: list[T] = []
-
-    def passes(value: T) -> bool:
-        drawn.append(value)
-        return False
-
-    smallest(strategy, passes, count, rng)
-    return drawn
-
-
-def shrink(strategy: st.SearchStrategy[T], start: T, fails: Callable[[T], bool], rng: int) -> T:
-    """Shrink a value that is known to fail, and that the strategy draws often."""
-    started = False
-
-    def from_start(value: T) -> bool:
-        nonlocal started
-        started |= value == start
-        return value == start or (started and fails(value))
-
-    # Numbering the draws lets a value that was passed over before the start be asked about again.
-    found = smallest(
-        strategy.map(lambda value: (value, started or value == start)), lambda p: from_start(p[0]), 2000, rng
-    )
-    return start if found is None else found[0]

@@ -1,11 +1,11 @@
 """Look for a condition that breaks a claim, confirm it on fresh rngs, and shrink it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from typing import TypeAlias
 
 from hypothesis import strategies as st
-from hypothesis import target
 
 from nca_props.records.condition import Case, Condition
 from nca_props.records.outcome import Outcome
@@ -16,6 +16,9 @@ from nca_props.search.sequential import patience, refutes
 PINNED = 2
 """A smaller case must fail on this many pinned rngs. One alone shrinks too far, to where failure is rare."""
 FALLBACKS = 3
+
+Draw: TypeAlias = tuple[Condition, int]
+"""Hypothesis never repeats a draw, so the number lets a small region be tried more than once."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,30 @@ def fails_again(sampler: Sampler, failure: Failure, condition: Condition) -> boo
     return not any(sampler.again(Case(condition, rng)).holds for rng, _ in failure.failing[:PINNED])
 
 
+class Shrinking:
+    """The way from a confirmed failure to a smaller one, on pinned rngs and within a budget."""
+
+    def __init__(self, sampler: Sampler, first: Failure, budget: float) -> None:
+        self._sampler, self._first, self._stop_at = sampler, first, sampler.spent + budget
+        self._answers = {first.condition: True}
+        self._finished = True
+
+    def fails(self, condition: Condition) -> bool:
+        if condition not in self._answers:
+            self._finished &= self._sampler.spent < self._stop_at
+            self._answers[condition] = self._finished and fails_again(self._sampler, self._first, condition)
+        return self._answers[condition]
+
+    def cut_short(self) -> None:
+        self._finished = False
+
+    def confirmed(self, shrunk: Condition | None, probability: float, alphas: Iterator[float]) -> Failure:
+        """`shrunk` is where Hypothesis ended, if it came upon a failure at all."""
+        trail = [condition for condition, failed in self._answers.items() if failed]
+        trail = [] if shrunk is None else trail[1 : trail.index(shrunk) + 1]
+        return settle(self._sampler, self._first, trail, probability, alphas, self._finished and shrunk is not None)
+
+
 def falsify(
     strategy: st.SearchStrategy[Condition],
     sampler: Sampler,
@@ -53,46 +80,25 @@ def falsify(
     guided: bool = False,
 ) -> Failure | None:
     """Each confirmation takes its error rate from `alphas`. `guided` steers the search toward high strain."""
-    first: Failure | None = None
-    trail: list[Condition] = []
-    stop_at = 0.0
-    cut_short = False
+    shrinking: Shrinking | None = None
+    strains: defaultdict[Draw, float] = defaultdict(float)
 
-    @cache
-    def still_fails(condition: Condition) -> bool:
-        nonlocal cut_short
-        assert first
-        if condition == first.condition:
-            return True
-        cut_short |= sampler.spent >= stop_at
-        if cut_short or not fails_again(sampler, first, condition):
-            return False
-        trail.append(condition)
-        return True
-
-    def fails(draw: tuple[Condition, int]) -> bool:
-        nonlocal first, stop_at
+    def fails(draw: Draw) -> bool:
+        nonlocal shrinking
         condition, _ = draw
-        if first:
-            return still_fails(condition)
+        if shrinking:
+            return shrinking.fails(condition)
         if sampler.exhausted:
             return False
         (outcome,) = sampler.sample([condition])
-        if guided:
-            target(outcome.strain)
-        first = None if outcome.holds else confirm(sampler, condition, probability, next(alphas))
-        stop_at = sampler.spent + shrink_budget
-        return first is not None
+        strains[draw] = outcome.strain
+        if not outcome.holds and (first := confirm(sampler, condition, probability, next(alphas))):
+            shrinking = Shrinking(sampler, first, shrink_budget)
+        return shrinking is not None
 
-    # The second draw lets a small region be tried more than once. Once shrinking begins it is ignored, and the flag
-    # lets a draw that passed on its own rng be asked again on the pinned ones.
-    draws = st.tuples(strategy, st.integers(0, LARGEST_DRAW))
-    found = smallest(draws.map(lambda draw: (draw, first is not None)), lambda pair: fails(pair[0]), examples, rng)
-    if first is None or found is None:
-        return first
-    shrunk = found[0][0]
-    trail = trail[: trail.index(shrunk) + 1] if shrunk in trail else []
-    return settle(sampler, first, trail, probability, alphas, minimal=not cut_short)
+    draws, score = st.tuples(strategy, st.integers(0, LARGEST_DRAW)), strains.__getitem__ if guided else None
+    found = smallest(draws, fails, examples, rng, score, lambda: shrinking and shrinking.cut_short())
+    return shrinking and shrinking.confirmed(found and found[0], probability, alphas)
 
 
 def settle(

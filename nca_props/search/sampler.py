@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, repeat
 
 from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.outcome import Evaluate, Outcome
@@ -42,10 +43,13 @@ class Sampler:
 
     def stream(self, condition: Condition, most: int) -> Iterator[Outcome]:
         """Fresh trials for as long as the caller reads on and the budget lasts."""
-        for first in range(0, most, self.batch):
-            if self.exhausted:
-                return
-            for outcome in self._fresh([condition] * min(self.batch, most - first)):
+        return self.each(repeat(condition, most))
+
+    def each(self, conditions: Iterable[Condition]) -> Iterator[Outcome]:
+        """The same, with one trial of each condition in turn."""
+        waiting = iter(conditions)
+        while not self.exhausted and (batch := list(islice(waiting, self.batch))):
+            for outcome in self._fresh(batch):
                 yield outcome
                 if self.exhausted:
                     return

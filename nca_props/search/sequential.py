@@ -5,11 +5,39 @@ reaches 1 / alpha with probability at most alpha (Ville's inequality), whenever 
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 GIVE_UP = 0.03
 """Wealth at which a test is not worth going on with. Stopping early can only lose power."""
+
+
+class Bet:
+    """A bet against survival of `probability`. `stakes` splits the wealth among other survival probabilities."""
+
+    def __init__(self, probability: float, stakes: Mapping[float, float], alpha: float) -> None:
+        self._null, self._alpha = probability, alpha
+        self._stakes = dict(stakes)
+        self.wealth = 1.0
+
+    @classmethod
+    def on_odds(cls, probability: float, stakes: Mapping[float, float], alpha: float) -> "Bet":
+        """`stakes` is by multiple of the odds of failure, which is as hard to tell apart at any probability."""
+        odds = (1 - probability) / probability
+        return cls(probability, {1 / (1 + factor * odds): stake for factor, stake in stakes.items()}, alpha)
+
+    def add(self, survived: bool) -> None:
+        for rival in self._stakes:
+            self._stakes[rival] *= rival / self._null if survived else (1 - rival) / (1 - self._null)
+        self.wealth = sum(self._stakes.values())
+
+    @property
+    def won(self) -> bool:
+        return self.wealth >= 1 / self._alpha
+
+    @property
+    def hopeless(self) -> bool:
+        return self.wealth <= GIVE_UP
 
 
 def certifies(survivals: Iterable[bool], probability: float, alpha: float, expected: float = 1.0) -> bool:
@@ -18,12 +46,12 @@ def certifies(survivals: Iterable[bool], probability: float, alpha: float, expec
     Any bet is valid if it is chosen before the trials. The one nearest the truth wins soonest.
     """
     spare = 1 - probability
-    return _wins(survivals, probability, [min(max(expected, 1 - 0.45 * spare), 1 - 0.1 * spare)], alpha)
+    return _wins(Bet(probability, {min(max(expected, 1 - 0.45 * spare), 1 - 0.1 * spare): 1}, alpha), survivals)
 
 
 def refutes(survivals: Iterable[bool], probability: float, alpha: float) -> bool:
     """Whether the trials show survival below `probability`. At 0.9 the stake is split over 0.77, 0.5 and 0.1."""
-    return _wins(survivals, probability, [probability**power for power in (2.5, 6.5, 22)], alpha)
+    return _wins(Bet(probability, {probability**power: 1 / 3 for power in (2.5, 6.5, 22)}, alpha), survivals)
 
 
 def patience(probability: float) -> int:
@@ -36,11 +64,9 @@ def shares(alpha: float) -> Iterator[float]:
     return (alpha / (attempt * (attempt + 1)) for attempt in count(1))
 
 
-def _wins(survivals: Iterable[bool], null: float, alternatives: Sequence[float], alpha: float) -> bool:
-    stakes = [1 / len(alternatives)] * len(alternatives)
+def _wins(bet: Bet, survivals: Iterable[bool]) -> bool:
     for survived in survivals:
-        ratios = [q / null if survived else (1 - q) / (1 - null) for q in alternatives]
-        stakes = [stake * ratio for stake, ratio in zip(stakes, ratios, strict=True)]
-        if not GIVE_UP < sum(stakes) < 1 / alpha:
+        bet.add(survived)
+        if bet.won or bet.hopeless:
             break
-    return sum(stakes) >= 1 / alpha
+    return bet.won
