@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from nca_props.model.arrays import Floats
 from nca_props.model.card import checked, one_of
+from nca_props.model.leftovers import left_over
 from nca_props.model.network import Features, Network
 from nca_props.model.rule import Activation, Alive, Layer, Rule
 from nca_props.records.domain import Number
@@ -33,10 +34,10 @@ FIRST_LAYER = "first_layer"
 
 def kernel(text: str) -> Floats:
     """The 3x3 cross-correlation kernel that a name such as -sobel_y/8 stands for."""
-    parts = re.fullmatch(r"(-?)(\w+)(?:/([1-9]\d*))?", text.lower().replace(" ", ""))
+    parts = re.fullmatch(r"(-?)(\w+)(?:/([1-9]\d*(?:\.\d+)?|0\.\d*[1-9]))?", text.lower().replace(" ", ""))
     if not parts or parts[2] not in KERNELS:
         raise InputError(f"has the unknown filter {text}. {suggestion(text, [*KERNELS, STORED, FIRST_LAYER])}")
-    return np.asarray(KERNELS[parts[2]] / int(parts[1] + (parts[3] or "1")), np.float32)
+    return np.asarray(KERNELS[parts[2]] / float(parts[1] + (parts[3] or "1")), np.float32)
 
 
 def _known(filters: tuple[str, ...]) -> tuple[str, ...]:
@@ -76,8 +77,22 @@ def perceived(network: Network, filters: tuple[str, ...]) -> int:
     return sum(len(part.bias) for part in _parts(network, filters))
 
 
+def stores_named_kernels(network: Network) -> bool:
+    """Whether every kernel in the checkpoint is a multiple of a named one, so that none was learned."""
+    named = np.array([each.ravel() / np.linalg.norm(each) for each in KERNELS.values()])
+    kernels = np.concatenate([named, *(part.kernels.reshape(-1, 9) for part in network.stored)])
+    return bool((abs(kernels @ named.T).max(1) >= 0.9999 * np.linalg.norm(kernels, axis=1)).all())
+
+
 def build_rule(network: Network, convention: Convention) -> Rule[Floats]:
     channels, names = network.channels, convention.filters
+    if network.unused:
+        raise left_over(network.unused)
+    if not ({STORED, FIRST_LAYER} & set(names) or stores_named_kernels(network)):
+        raise InputError(
+            f"Run its own code with --module pkg.mod:Class, or put {STORED} among the card's filters. The checkpoint "
+            f"holds learned 3x3 kernels, which filters = {list(names)} would leave out."
+        )
     if {STORED, FIRST_LAYER} & set(names) and not network.stored:
         raise InputError(f"filters names kernels in the checkpoint, but it holds none for {channels} channels.")
     if perceived(network, names) != network.inputs:

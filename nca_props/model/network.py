@@ -2,20 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
+from textwrap import shorten
 
 import numpy as np
 
 from nca_props.model.arrays import Floats, Ints, Tensors
+from nca_props.model.folding import folded
+from nca_props.model.leftovers import (
+    AVERAGES,
+    COMPUTED,
+    LAYER_ENDINGS,
+    TRAINING_AIDS,
+    Shapes,
+    is_learned,
+    is_named,
+    without_bystanders,
+)
 from nca_props.model.readers.limits import require_finite
 from nca_props.model.rule import ALPHA, Layer
 from nca_props.records.errors import InputError
 
 MOST_MATRICES = 128
 MOST_FILTERS = 16
-LAYER_ENDINGS = ("weight", "bias", "kernel")
-"""What torch, Keras and Flax call a layer's arrays. An array left over under such a name is reported."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +47,8 @@ class Network:
     """What tells its names from those of its twins."""
     twins: tuple[str, ...] = ()
     """The prefixes of other networks of the same shape, such as a moving average."""
-    unused: tuple[str, ...] = ()
-    """Other layers, which the rule has no place for."""
+    unused: Shapes = field(default_factory=dict)
+    """Learned arrays of the step that the rule has no place for."""
 
     @property
     def channels(self) -> int:
@@ -55,24 +65,14 @@ class Network:
 
 def find_network(tensors: Tensors, prefix: str = "") -> Network:
     """The largest chain of layers that leads from a cell's perception to its channels, among names with this prefix."""
-    arrays = {name: array for name, array in tensors.items() if name.startswith(prefix) and array.ndim and array.size}
-    if not arrays:
+    arrays = folded({name: array for name, array in tensors.items() if name.startswith(prefix) and array.size})
+    if not any(array.ndim for array in arrays.values()):
         raise InputError(f"No array's name starts with weights = {prefix}.")
-    for transposed in (False, True):
-        views = {name: _oriented(array, transposed) for name, array in arrays.items()}
-        if chains := sorted(_chains(views), key=lambda chain: -sum(views[name].size for name in chain)):
-            break
-    else:
-        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in list(arrays.items())[:6])
-        raise InputError(
-            f"Its arrays ({shapes}{', ...' * (len(arrays) > 6)}) form no per-cell network from a 3x3 neighbourhood to "
-            "RGBA and hidden channels. If it is a growing NCA, run its own code with --module pkg.mod:Class."
-        )
-    chain, sizes = chains[0], [[views[name].shape for name in names] for names in chains]
-    twins = [other for other, size in zip(chains, sizes, strict=True) if size == sizes[0] and not {*other} & {*chain}]
-    if twins:
-        # Each copy has its own filters too.
-        views = {name: view for name, view in views.items() if _nearest(name, [chain, *twins]) is chain}
+    views, chain, twins = _rule_among(arrays)
+    # Each copy has its own filters too.
+    views = {name: view for name, view in views.items() if _nearest(name, [chain, *twins]) is chain}
+    widths = {side for name in chain for side in views[name].shape}
+    views = without_bystanders(views, chain, widths)
     used = set(chain)
 
     def bias_of(name: str, size: int) -> Floats:
@@ -90,9 +90,35 @@ def find_network(tensors: Tensors, prefix: str = "") -> Network:
         require_finite({name: views[name] for name in sorted(used)})
     except InputError as error:
         raise InputError(f"It {error}") from None
-    unused = tuple(name for name in views if name not in used and name.endswith(LAYER_ENDINGS))
+    used -= {name for name in used if is_named(name, COMPUTED)}
+    unused = {name: view.shape for name, view in views.items() if name not in used and is_learned(name, view, widths)}
     own, *others = (_telling(one, [chain, *twins]) for one in (chain, *twins))
     return Network(layers, tuple(stored), own, tuple(others), unused)
+
+
+def _rule_among(arrays: Tensors) -> tuple[Tensors, list[str], list[list[str]]]:
+    """The arrays in torch's orientation, the names of the rule's layers, and those of its copies."""
+    for transposed in (False, True):
+        views = {name: _oriented(array, transposed) for name, array in arrays.items()}
+        if chains := list(_chains(views)):
+            break
+    else:
+        shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items() if array.ndim)
+        raise InputError(
+            f"Run its own code with --module pkg.mod:Class. Its arrays ({shorten(shapes, 200)}) form no per-cell "
+            "network from a 3x3 neighbourhood to RGBA and hidden channels."
+        )
+    chain = min(chains, key=lambda names: (is_named(names[0], TRAINING_AIDS), -sum(views[name].size for name in names)))
+
+    def is_copy(other: list[str]) -> bool:
+        if {*other} & {*chain} or [views[name].shape for name in other] != [views[name].shape for name in chain]:
+            return False
+        # A second network of the same shape could be a gate, but that would not resemble the first.
+        ours, theirs = (views[names[0]].astype(float) for names in (chain, other))
+        alike = (ours * theirs).sum() > 0.5 * np.linalg.norm(ours) * np.linalg.norm(theirs)
+        return bool(alike) or is_named(other[0], AVERAGES) != is_named(chain[0], AVERAGES)
+
+    return views, chain, list(filter(is_copy, chains))
 
 
 def _oriented(array: Floats, transposed: bool) -> Floats:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from nca_props import InputError
+from nca_props.model.card import card_path
 from nca_props.model.subject import BUNDLED
 from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.registry import load_subject
@@ -74,3 +75,18 @@ def test_marks_are_read_back_from_comments(tmp_path):
 def test_every_key_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "cards.md").read_text()
     assert [key for key in GrowthCard.model_fields if not re.search(rf"`\[?{key}\]?`", page)] == ["calling"]
+
+
+def test_a_name_with_dots_has_its_own_card_or_one_that_only_it_could_own(tmp_path):
+    one, two, cut = (tmp_path / name for name in ("lizard-0.002-0.1", "lizard-0.002-0.2", "lizard-0.002-0.toml"))
+    shutil.copy(BUNDLED / "snail-grow.safetensors", one)
+    assert [card_path(path).name for path in (one, two)] == ["lizard-0.002-0.1.toml", "lizard-0.002-0.2.toml"]
+    assert card_path(tmp_path / "lizard-0.1.PT").name == "lizard-0.1.toml"
+    cut.write_text("steps = 99")
+    shutil.copy(BUNDLED / "snail.png", cut.with_suffix(".png"))
+    assert card_path(one) == cut
+    shutil.copy(one, two)
+    with pytest.raises(InputError, match=r"could be the card of lizard-0\.002-0\.1 or of lizard-0\.002-0\.2"):
+        card_path(one)
+    (tmp_path / "lizard-0.002-0.1.toml").touch()
+    assert card_path(one).name == "lizard-0.002-0.1.toml"

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 import pickle
 import resource
@@ -6,11 +7,12 @@ import subprocess
 import sys
 import zipfile
 from argparse import Namespace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from authors import Plain, weights
+from authors import Plain, saved, weights
 from safetensors.torch import save_file
 
 from nca_props import InputError
@@ -116,16 +118,99 @@ def test_tfjs_graph(tmp_path):
     assert_is_the_snail(tmp_path / "8000.json")
 
 
-def test_a_pickled_class_is_refused_with_two_lines_that_convert_it(tmp_path):
-    model = Plain()
+def test_a_float32_webgl_export(tmp_path):
+    def layer(weight, bias):
+        data = base64.b64encode(np.vstack([weight.T, bias]).astype("<f4").tobytes()).decode()
+        return {"data_b64": data, "in_ch": weight.shape[1], "out_ch": len(weight), "weight_scale": 1, "bias_scale": 1}
+
+    blocks = weights(blocks=True)["fc1.weight"].squeeze().numpy()
+    (tmp_path / "model.json").write_text(json.dumps([layer(blocks, BIAS), layer(SECOND, np.zeros(16))]))
+    assert_is_the_snail(tmp_path / "model.json")
+
+
+class Settings(dict):
+    """As Lightning keeps hyperparameters."""
+
+
+def from_lightning():
+    state = {f"model.{key}": value for key, value in weights().items()}
+    beside = {"version": torch.__version__, "root": Path("runs"), "device": torch.device("cpu"), "tags": {"a"}}
+    settings = Settings(fire_rate=0.6, args=Namespace(step_size=0.5), dtype=torch.float32, act=torch.nn.ReLU)
+    return {"state_dict": state, "hyper_parameters": settings, "classes": np.array(["snail", "slug"]), **beside}
+
+
+def whole_module():
+    model = Plain(fire_rate=0.6)
     model.load_state_dict(weights(), strict=False)
-    torch.save(model, tmp_path / "it's.pt")
-    with pytest.raises(InputError, match=r"pickled authors\.Plain") as error:
-        read_tensors(tmp_path / "it's.pt")
-    lines = [line.strip() for line in str(error.value).splitlines() if line.startswith("    ")]
-    assert len(lines) == 2
-    exec("\n".join(lines), {"torch": torch})
-    assert_is_the_snail(tmp_path / "it's-weights.pt")
+    model.trainer = Namespace(model=[model], optimizer=torch.optim.Adam(model.parameters()))
+    return model
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("container", ["zip", "legacy", "pickle"])
+@pytest.mark.parametrize("content", [from_lightning, whole_module])
+def test_unknown_classes_beside_or_around_the_weights(tmp_path, content, container, protocol):
+    path = tmp_path / "model.ckpt"
+    if container == "pickle":
+        path.write_bytes(pickle.dumps(content(), protocol))
+    else:
+        torch.save(content(), path, pickle_protocol=protocol, _use_new_zipfile_serialization=container == "zip")
+    assert_is_the_snail(path)
+    tensors = read_tensors(path)
+    assert [array for name, array in tensors.items() if name.endswith("fire_rate")] == [0.6]
+    if content is whole_module:
+        assert set(tensors) == {*content().state_dict(), "fire_rate", "training"}
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_arrays_and_views_come_back_as_they_were_saved(tmp_path, protocol):
+    base = torch.arange(60.0).view(3, 4, 5)
+    content = {"view": base.permute(2, 0, 1)[1::2, 1:], "empty": base[:0], "one": base[1, 2, 3].bfloat16()}
+    content |= {"long": base.long(), "flags": base > 7, "columns": np.asfortranarray(base.numpy())}
+    content |= {code: np.arange(6).reshape(2, 3).astype(code) for code in ("l", "q", "i", ">f8", "e", "?")}
+    torch.save(content | {"best": np.int64(-3)}, tmp_path / "a.pt", pickle_protocol=protocol)
+    found = read_tensors(tmp_path / "a.pt")
+    assert found.pop("best") == -3
+    assert {name: array.tolist() for name, array in found.items()} == {n: a.tolist() for n, a in content.items()}
+
+
+@pytest.mark.parametrize("kept", [0, 16])
+def test_a_tensor_longer_than_its_storage_is_damage(tmp_path, kept):
+    torch.save(weights(), tmp_path / "whole.pt")
+    with zipfile.ZipFile(tmp_path / "whole.pt") as whole, zipfile.ZipFile(tmp_path / "cut.pt", "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name)[: kept if name.endswith("data/0") else None])
+    with pytest.raises(InputError, match="damaged"):
+        read_tensors(tmp_path / "cut.pt")
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_torchscript(tmp_path):
+    model = whole_module()
+    torch.jit.trace(torch.nn.Sequential(model.fc1, torch.nn.ReLU(), model.fc2), torch.zeros(1, 48, 1, 1)).save(
+        tmp_path / "traced.pt"
+    )
+    assert_is_the_snail(tmp_path / "traced.pt")
+
+
+def test_objects_beside_the_arrays_of_an_npz_are_passed_over(tmp_path):
+    np.savez(tmp_path / "model.npz", FIRST, BIAS, SECOND, names=np.array(["a", None]))
+    assert_is_the_snail(tmp_path / "model.npz")
+
+
+def test_a_zip_is_read_if_it_holds_one_checkpoint(tmp_path):
+    def zipped(files):
+        with zipfile.ZipFile(tmp_path / "run.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+        return tmp_path / "run.zip"
+
+    model = saved(tmp_path, weights()).read_bytes()
+    assert_is_the_snail(zipped({"run/": "", "run/model.pt": model, "run/config.json": '{"a": 1}', "README": "Hi"}))
+    with pytest.raises(InputError, match=r"ZIP archive of a\.pt, b\.pt\. Unpack"):
+        read_tensors(zipped({"a.pt": model, "b.pt": model}))
+    with pytest.raises(InputError, match=r"Keras model.*numpy\.savez"):
+        read_tensors(zipped({"config.json": '{"a": 1}', "model.weights.h5": b"\x89HDF"}))
 
 
 class Touch:
@@ -147,7 +232,7 @@ class Touch:
 )
 def test_no_code_is_run(tmp_path, save):
     save(Touch(tmp_path / "ran"), tmp_path / "model.npz")
-    with pytest.raises(InputError, match="pickle"):
+    with pytest.raises(InputError, match="pickled objects|no weights"):
         read_tensors(tmp_path / "model.npz")
     assert not (tmp_path / "ran").exists()
 
@@ -159,11 +244,13 @@ def test_no_code_is_run(tmp_path, save):
         (b"version https://git-lfs.github.com/spec/v1", "git lfs pull"),
         (b"<!DOCTYPE html>", "not a checkpoint in a known format"),
         (b"\x89HDF\r\n", "HDF5"),
+        (b"\x08\x09\x12\x07pytorch\x1a\x052.1.0:", "ONNX model. Save the state_dict"),
+        (gzip.compress(b"weights"), "compressed"),
         (b'{"a": 1}', "neither Distill's"),
         (b"[]", "holds no weights"),
         (b"[" * 100_000, "damaged"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_other_files_are_named_for_what_they_are(tmp_path, content, message):
     (tmp_path / "model.pt").write_bytes(content)

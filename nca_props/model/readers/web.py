@@ -2,7 +2,6 @@
 
 import base64
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ LARGEST_JSON = 16 << 20
 """Parsed, JSON can take thirty times its size."""
 
 
-def read_json(path: Path) -> Tensors:
-    refuse_oversized(path.stat().st_size, LARGEST_JSON, "a JSON checkpoint")
-    content = json.loads(path.read_bytes())
+def read_json(data: bytes) -> Tensors:
+    refuse_oversized(len(data), LARGEST_JSON, "a JSON checkpoint")
+    content = json.loads(data)
     if isinstance(content, list) and all(isinstance(layer, dict) and "data_b64" in layer for layer in content):
         return _webgl(content)
     if isinstance(content, dict) and "node" in content.get("modelTopology", {}):
@@ -28,8 +27,9 @@ def read_json(path: Path) -> Tensors:
 def _webgl(layers: list[dict[str, Any]]) -> Tensors:
     tensors: Tensors = {}
     for index, layer in enumerate(layers):
-        levels = np.frombuffer(base64.b64decode(layer["data_b64"]), np.uint8)
-        values = levels.reshape(layer["in_ch"] + 1, layer["out_ch"]) / 255 - 0.5
+        data, shape = base64.b64decode(layer["data_b64"]), (layer["in_ch"] + 1, layer["out_ch"])
+        quantised = len(data) == shape[0] * shape[1]
+        values = (np.frombuffer(data, np.uint8) / 255 - 0.5 if quantised else np.frombuffer(data, "<f4")).reshape(shape)
         weight = values[:-1].T * layer["weight_scale"]
         if index == 0:
             # The exporter writes blocks. Undo that, so that the weights are as they were trained.

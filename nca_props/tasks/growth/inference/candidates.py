@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nca_props.model.arrays import Ints
-from nca_props.model.convention import FIRST_LAYER, STORED, kernel, perceived
+from nca_props.model.convention import FIRST_LAYER, STORED, kernel, perceived, stores_named_kernels
 from nca_props.model.network import Network
 from nca_props.tasks.growth.inference.growing import Fields
 
@@ -50,6 +50,8 @@ def filter_options(network: Network) -> dict[tuple[str, ...], int]:
         options |= {("identity", *names): rarity, (*names, "identity"): rarity + 3}
         if len(names) == 3:
             options |= {("identity", names[2], *names[:2]): rarity + 3, names: rarity + 6}
+    if not stores_named_kernels(network):
+        options = {names: rarity for names, rarity in options.items() if {STORED, FIRST_LAYER} & set(names)}
     fitting = {names: rarity for names, rarity in options.items() if perceived(network, names) == network.inputs}
     return dict(sorted(fitting.items(), key=lambda option: option[1]))
 

@@ -11,6 +11,7 @@ from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import FIRST_LAYER, STORED
 from nca_props.model.custom import Custom
+from nca_props.model.leftovers import left_over
 from nca_props.model.network import Network
 from nca_props.model.rule import ALPHA
 from nca_props.records.errors import InputError
@@ -61,8 +62,8 @@ def infer(
 ) -> Inferred:
     """`card` holds the stated fields and defaults for the rest. There is no `network` for a module run as it is."""
     doubted = network if network and not {"filters", "order"} <= set(stated) else None
-    if doubted and doubted.unused and image is None:
-        raise refusal.needs_more_than_weights(doubted)
+    if network and network.unused:
+        raise left_over(network.unused)
     found = Inferred()
     found.set("read", _saved_numbers(tensors, stated) if network else {})
     card = card.model_copy(update=found.fields)

@@ -40,7 +40,9 @@ def left_over(network: Network, unexplained: bool) -> list[str]:
     """What else the checkpoint holds. A module that equals the rule explains its unused layers."""
     notes = []
     if network.unused and unexplained:
-        notes.append(f"The rule does not use {listed(network.unused)}. If your code does, give it with --module.")
+        notes.append(
+            f"The rule does not use {listed(tuple(network.unused))}. If your code does, give it with --module."
+        )
     if network.twins:
         notes.append(
             f'The checkpoint holds {len(network.twins) + 1} networks of one shape, and "{network.prefix}" is tested. '

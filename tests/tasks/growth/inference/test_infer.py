@@ -235,7 +235,6 @@ def test_published_checkpoints_with_no_target(zoo, name):
         ("ncalab-incomplete", "likeliest first:\n  - its 3 filters were learned or random and never saved"),
         ("monash-texture", "likeliest first:\n  - it is a texture model"),
         ("shyam-goal-lizard", "such as a goal"),
-        ("sethpipho-pickled", "pickled pytorch_neural_ca.model.NeuralCA"),
     ],
 )
 def test_published_checkpoints_that_weights_alone_do_not_explain(zoo, tmp_path, monkeypatch, name, message):
