@@ -10,7 +10,7 @@ from nca_props.report.tables import Tables, comparison_frame, csv_text
 
 
 def drawn_files(report: Report, folder: Path) -> dict[str, str | bytes]:
-    """By name. `folder` is where they will lie, for the commands that they show."""
+    """By name. `folder` is where they will lie, which is where their commands run."""
     tables = Tables(report)
     return {
         "matrix.csv": csv_text(tables.matrix),
@@ -20,6 +20,6 @@ def drawn_files(report: Report, folder: Path) -> dict[str, str | bytes]:
     }
 
 
-def comparison_files(reports: Sequence[Report]) -> dict[str, str | bytes]:
-    """Several reports side by side. The last may carry its changes against the first."""
-    return {"comparison.csv": csv_text(comparison_frame(reports)), "comparison.html": comparison_page(reports)}
+def comparison_files(reports: Sequence[Report], links: Sequence[str] = ()) -> dict[str, str | bytes]:
+    """Several reports side by side. `links` lead from the comparison's folder to each report's own page."""
+    return {"comparison.csv": csv_text(comparison_frame(reports)), "comparison.html": comparison_page(reports, links)}

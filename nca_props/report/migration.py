@@ -1,5 +1,7 @@
 """Bringing stored reports and counterexamples of earlier formats up to the present one."""
 
+import tomllib
+from importlib.resources import files
 from typing import Any
 
 FIXED_MEASURES = ("final_loss", "recovery_time")
@@ -9,8 +11,8 @@ FIXED_MEASURES = ("final_loss", "recovery_time")
 def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     migrated: dict[str, Any] = _with_named_measures(fields) | {"format": 2}
     if isinstance(header := migrated.get("header"), dict):
-        titles = {"error": "error", "recovery_time": "recovery time", "final_loss": "final loss"}
-        header["vocabulary"] = {"measures": {key: {"title": title} for key, title in titles.items()}}
+        words = tomllib.loads((files(__package__) / "templates" / "format-1.toml").read_text(encoding="utf-8"))
+        header["vocabulary"] = words["maze" if header.get("task") == "maze" else "growth"]
     return migrated
 
 

@@ -1,24 +1,42 @@
 """What a reader is told first, on the page and in the Markdown summary."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from nca_props.records.boundary import Boundary
 from nca_props.records.finding import Counterexample, Row
-from nca_props.records.report import Report
+from nca_props.records.report import Header, Report, Term
 from nca_props.records.verdict import Verdict
-from nca_props.report.wording import bracket_text, level, number, verdict_text
+from nca_props.report.lines import along
+from nca_props.report.wording import (
+    axis_term,
+    bracket_text,
+    by_construction,
+    counted,
+    estimate_text,
+    level,
+    measures,
+    percent,
+    verdict_text,
+)
 
 NEAREST = 4
 OWN_CLAIMS = "meet your own claims"
 
-Standing = Literal["held", "failed", "blocked", "partly tested", "not applicable", "not tested"]
+_NOT_YET = "Working outside the training example is not yet working outside the training distribution."
+_ONLY = "These results hold for the ranges searched and no others."
+SHORT_DOCTRINE = f"{_NOT_YET} {_ONLY}"
+DOCTRINE = (
+    f"{_NOT_YET} A held-out pass does not show broad generalization, a nearby pass says nothing of conditions far "
+    f"away, and surviving one unseen shift does not show surviving any other. {_ONLY}"
+)
+
+Standing = Literal["held", "failed", "undecided", "blocked", "partly tested", "not applicable", "not tested"]
 
 SIGNS = {
     "held": "✓", "gained": "✓", "failed": "✕", "lost": "✕", "blocked": "⊘", "partly tested": "◐", "vanished": "?",
-    "same": "=", "new": "+",
+    "undecided": "?", "same": "=", "new": "+",
 }  # fmt: skip
 """So that colour is never the only signal."""
 
@@ -42,12 +60,15 @@ def capabilities(report: Report) -> list[Capability]:
 def headline(report: Report) -> str:
     counts = Counter(verdict.status for verdict in report.verdicts if not verdict.replayed)
     total = counts.total()
-    outcomes = ", ".join(f"{counts[s]} {s}" for s in ("failed", "blocked", "held", "not applicable") if counts[s])
+    order = "failed", "blocked", "undecided", "held", "not applicable"
+    outcomes = ", ".join(f"{counts[status]} {status}" for status in order if counts[status])
     sentences = [f"{counted(total, 'claim')} tested: {outcomes}." if total else "No claim was tested."]
     if total > 1 and counts["held"] == total:
         sentences = [f"{total} claims tested: all held."]
     if saved := sum(verdict.failed for verdict in report.verdicts if verdict.replayed):
         sentences.append(f"It still fails {counted(saved, 'saved counterexample')}.")
+    if saved := sum(verdict.status == "undecided" for verdict in report.verdicts if verdict.replayed):
+        sentences.append(f"It is undecided on {counted(saved, 'saved counterexample')}.")
     if report.failed_tests:
         sentences.append(f"{counted(len(report.failed_tests), 'test')} of your own failed.")
     if report.missing:
@@ -77,7 +98,7 @@ def cautions(report: Report) -> list[tuple[str, str]]:
 
 def nearest(report: Report) -> list[Boundary]:
     """The certified failures that lie the least far along their ranges, one for each axis and side."""
-    failing = [(_share(ray, ray.fails_at), ray) for ray in report.boundaries if ray.fails_at is not None]
+    failing = [(along(ray, ray.fails_at), ray) for ray in report.boundaries if ray.fails_at is not None]
     first: dict[tuple[str, str], Boundary] = {}
     for _, ray in sorted(failing, key=lambda pair: pair[0]):
         first.setdefault((ray.axis, ray.side), ray)
@@ -93,22 +114,61 @@ def interactions(report: Report) -> list[Counterexample]:
     return list(first.values())[:NEAREST]
 
 
-def boundary_sentence(ray: Boundary) -> str:
+def boundary_sentence(ray: Boundary, header: Header) -> str:
     """What follows a boundary's title."""
-    return f"{bracket_text(ray)} ({trained_text(ray)})"
+    estimate = ray.estimate if ray.estimate and ray.estimate.value is not None else None
+    crossing = f"about {estimate_text(estimate, axis_term(header, ray.axis))}; " * bool(estimate)
+    return f"{crossing}{bracket_text(ray, header)}; {trained_text(ray, header)}"
 
 
-def trained_text(ray: Boundary) -> str:
+def trained_text(ray: Boundary, header: Header) -> str:
     if ray.trained is None:
         return "training range unknown"
-    low, high = map(level, ray.trained)
+    low, high = (level(end, axis_term(header, ray.axis)) for end in ray.trained)
     return f"trained at {low}" if low == high else f"trained on {low} to {high}"
 
 
 def threshold_text(report: Report) -> str:
+    error = measures(report.header)["error"]
     baseline = next((row.tally.error for row in report.matrix if not row.setting.settings), None)
-    beside = "" if baseline is None else f"; the training condition's median error is {number(baseline, 2)}"
-    return f"The error threshold is {report.header.threshold:g}{beside}."
+    beside = "" if baseline is None else f"; the training condition's median is {level(baseline, error, 2)}"
+    return f"The threshold on {error.title} is {level(report.header.threshold, error)}{beside}."
+
+
+def held_text(*reports: Report) -> str:
+    """What the word means. Format 1 asked for no evidence."""
+    if any(v.status == "held" and v.evidence is None and not v.replayed for r in reports for v in r.verdicts):
+        return "Held means not falsified. It does not mean proved."
+    return (
+        "Held means that no failure was confirmed, and that survival over the conditions drawn is certified above "
+        "the claimed probability. It does not mean proved. Intervals are 95%."
+    )
+
+
+def glossary(report: Report) -> dict[str, list[Term]]:
+    """The words that this report uses, under their headings."""
+    header, words = report.header, report.header.vocabulary
+    tallies = [row.tally for row in report.matrix] + [point.tally for ray in report.boundaries for point in ray.curve]
+    kinds = {kind for tally in tallies for kind in (tally.failure, *tally.failures, "clipped" * tally.clipped)}
+    kinds |= {found.failure for found in report.counterexamples}
+    settings = [each.setting.settings for each in (*report.matrix, *report.counterexamples)]  # type: ignore[attr-defined]
+    axes = {ray.axis for ray in report.boundaries}.union(*settings, *(v.region or () for v in report.verdicts))
+    share = percent(header.probability)
+    ours = {
+        "survives": words.survival,
+        "held out": "The axes on which a condition lies outside what training drew.",
+        "holds at, fails at": f"Levels certified to survive at least, and less than, {share} of the time.",
+        "estimate, halfway": f"Where survival crosses {share}, and 50%. Both come with a 95% interval.",
+        "area": "Mean survival over the range searched.",
+        "swept": "Sampled with a few trials a level, and not certified.",
+    }
+    general = [Term(title=word, meaning=text) for word, text in list(ours.items())[: None if report.boundaries else 2]]
+    groups = {
+        "Trials and measures": [*general, *measures(header).values()],
+        "Axes": [term for key, term in words.axes.items() if key in axes],
+        "Kinds of failure": [Term(title=kind, meaning=text) for kind, text in words.failures.items() if kind in kinds],
+    }
+    return {heading: known for heading, terms in groups.items() if (known := [t for t in terms if t.meaning])}
 
 
 def run_text(report: Report) -> str:
@@ -128,31 +188,26 @@ def mood(survived: int, trials: int, probability: float) -> str:
     return "most" if survived / trials >= probability else "some" if survived else "none"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _standing(verdicts: Sequence[Verdict], whole: bool) -> tuple[Standing, str]:
     if failed := next((verdict for verdict in verdicts if verdict.status == "failed"), None):
         return "failed", f"It does not {failed.statement}: {'a saved case ' * failed.replayed}{verdict_text(failed)}."
     if blocked := next((verdict for verdict in verdicts if verdict.status == "blocked"), None):
         return "blocked", f"It was not shown to {blocked.statement}. {blocked.note}"
+    if undecided := next((verdict for verdict in verdicts if verdict.status == "undecided"), None):
+        return "undecided", f"It was not shown to {undecided.statement}: {verdict_text(undecided)}"
     # Neither one saved case nor a side check that every model gets is evidence of a whole capability.
     claims = [verdict for verdict in verdicts if not verdict.replayed and not (verdict.built_in and verdict.region)]
     if not any(verdict.status == "held" for verdict in claims):
         return ("not applicable", claims[0].note) if claims else ("not tested", "No claim that covers this was run.")
     held = [verdict for verdict in verdicts if verdict.status == "held" and not verdict.replayed]
-    trials = counted(sum(verdict.trials for verdict in held), "trial")
-    subject = f"The claim to {held[0].statement} was" if len(held) == 1 else f"{len(held)} claims were"
-    sentence = f"{subject} not falsified in {trials}."
+    tested = [verdict for verdict in held if not by_construction(verdict)]
+    weakest = min(
+        tested or held, key=lambda verdict: verdict.evidence.interval[0] if verdict.evidence else verdict.trials
+    )
+    subject = f"{len(held)} claims held. The least certain is the one" if len(held) > 1 else "The claim is"
+    sentence = f"{subject} to {weakest.statement}: {verdict_text(weakest).rstrip('.')}."
     return ("held", sentence) if whole else ("partly tested", f"{sentence} Others may not have run.")
 
 
 def _some(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def _share(ray: Boundary, value: float) -> float:
-    ends = ray.origin, value, ray.limit
-    origin, value, limit = map(math.log, ends) if ray.log and min(ends) > 0 else ends
-    return (value - origin) / (limit - origin) if limit != origin else 0

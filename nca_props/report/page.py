@@ -2,22 +2,24 @@
 
 import base64
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from nca_props.records.errors import InputError
 from nca_props.records.report import Report
 from nca_props.report.compare import require_comparable, side_by_side
 from nca_props.report.figures import comparison_figures
-from nca_props.report.figures.curves import curves
+from nca_props.report.figures.curves import CAPTION, curves, legend
 from nca_props.report.figures.envelope import envelope
 from nca_props.report.figures.film import filmstrip
 from nca_props.report.figures.maps import distinct_maps, survival_map
-from nca_props.report.lines import lines_of
+from nca_props.report.figures.panel import key_entry
+from nca_props.report.lines import by_failure, lines_of
 from nca_props.report.overview import capabilities
 from nca_props.report.pictures import PICTURE
-from nca_props.report.templating import LIGHT, templates
-from nca_props.report.wording import bracket_text
+from nca_props.report.templating import templates
 
 MOST_BYTES = 4_800_000
 
@@ -29,35 +31,35 @@ _LEFT_OUT = "data:image/svg+xml;base64," + base64.b64encode(
 
 def report_page(report: Report, folder: Path) -> str:
     header = report.header
-    page = _render(
-        "index.html",
+    telling, folded = by_failure(lines_of(report.boundaries, header))
+    page = templates.get_template("index.html").render(
         report=report,
         header=header,
         folder=folder,
         card=dict(_flattened(header.card)),
-        envelope=envelope(report),
-        curves=[(line, curves(line, header)) for line in lines_of(report.boundaries)],
-        maps=[(plane, survival_map(plane, header)) for plane in distinct_maps(report)],
+        envelopes=list(zip(envelope(report), (telling, folded), strict=True)),
+        curves=[(line, curves(line, header)) for line in (*telling, *folded)],
+        curves_key=[key_entry(*entry) for entry in legend(*telling, *folded).items()],
+        maps=[(plane, survival_map(plane, report)) for plane in distinct_maps(report)],
+        curves_caption=CAPTION,
         filmstrip=filmstrip,
+        serial=count(),
     )
     return _within_limit(page, report)
 
 
-def comparison_page(reports: Sequence[Report]) -> str:
+def comparison_page(reports: Sequence[Report], links: Sequence[str] = ()) -> str:
     labelled = side_by_side(reports)
-    return _render(
-        "comparison.html",
+    return templates.get_template("comparison.html").render(
         reports=labelled,
+        links=dict(zip(labelled, map(quote, links), strict=False)),
         figures=comparison_figures(reports),
         mismatches=list(_mismatches(reports)),
-        capabilities=_rows(labelled, lambda r: ((each.title, each.status) for each in capabilities(r))),
-        claims=_rows(labelled, lambda r: ((v.statement + " (saved case)" * v.replayed, v.status) for v in r.verdicts)),
-        boundaries=_rows(labelled, lambda r: ((ray.title, bracket_text(ray)) for ray in r.boundaries)),
+        capabilities=_rows(labelled, lambda r: ((each.title, each) for each in capabilities(r))),
+        claims=_rows(labelled, lambda r: ((v.statement + " (saved case)" * v.replayed, v) for v in r.verdicts)),
+        boundaries=_rows(labelled, lambda r: ((ray.title, ray) for ray in r.boundaries)),
+        serial=count(),
     )
-
-
-def _render(template: str, **values: Any) -> str:
-    return templates.get_template(template).render(variables={name: f"var(--{name})" for name in LIGHT}, **values)
 
 
 def _within_limit(page: str, report: Report) -> str:
@@ -73,10 +75,10 @@ def _within_limit(page: str, report: Report) -> str:
 
 
 def _rows(
-    reports: Mapping[str, Report], cells: Callable[[Report], Iterable[tuple[str, str]]]
-) -> dict[str, dict[str, str]]:
+    reports: Mapping[str, Report], cells: Callable[[Report], Iterable[tuple[str, object]]]
+) -> dict[str, dict[str, object]]:
     """By row title, then by checkpoint."""
-    rows: dict[str, dict[str, str]] = {}
+    rows: dict[str, dict[str, object]] = {}
     for label, report in reports.items():
         for title, cell in cells(report):
             rows.setdefault(title, {})[label] = cell

@@ -24,13 +24,6 @@ def opened(picture: str) -> Image.Image:
 
 
 def enlarged(frame: Image.Image) -> Image.Image:
-    """By a whole factor and without smoothing, so that every cell stays a square."""
+    """By a whole factor and without smoothing, so that every cell stays a square in any viewer."""
     zoom = max(SIDE // max(frame.size), 1)
     return frame.resize((zoom * frame.width, zoom * frame.height), Image.Resampling.NEAREST)
-
-
-def as_large_png(picture: str) -> str:
-    """For drawing programs and PDF converters, which blur a small picture and often cannot read WebP."""
-    stream = io.BytesIO()
-    enlarged(opened(picture)).save(stream, "PNG")
-    return "data:image/png;base64," + base64.b64encode(stream.getvalue()).decode()

@@ -7,15 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from nca_props.records.boundary import Boundary
 from nca_props.records.finding import Tally
 from nca_props.records.report import Report
 from nca_props.report.compare import side_by_side
-from nca_props.report.figures import Figure, figures_of
+from nca_props.report.figures import Figures, figures_of
 from nca_props.report.reading import read_report
-from nca_props.report.wording import row_failure
+from nca_props.report.wording import measured, measures
 
-TALLY = ["trials", "survived", "final_loss", "error", "recovery_time", "failure", "survival_low", "survival_high"]
 RAY = ["axis", "side", "variant"]
+INTERVAL = ["survival_low", "survival_high"]
+ENDS = {"": "value", "_low": "low", "_high": "high"}
+ESTIMATES = {name + end: (name, part) for name in ("estimate", "halfway", "area") for end, part in ENDS.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,44 +28,40 @@ class Tables:
     @property
     def matrix(self) -> pd.DataFrame:
         rows = (
-            {"condition": row.label, "held_out": row.setting.held_out_text, **_tally(row.tally)}
-            | {"failure": row_failure(row), "status": row.status, "settings": row.setting.text, "note": row.note}
+            self._tally(row.tally)
+            | {"condition": row.label, "held_out": row.setting.held_out_text, "settings": row.setting.text}
+            | {"failure": row.tally.failure or "" if row.status == "measured" else row.status}
+            | {"status": row.status, "note": row.note}
             for row in self.report.matrix
         )
-        return _frame(rows, ["condition", "held_out", *TALLY, "status", "settings", "note"])
+        return _frame(rows, ["condition", "held_out", *self._tally_columns, "status", "settings", "note", "failures"])
 
     @property
     def boundaries(self) -> pd.DataFrame:
-        rows = (
-            dict(boundary) | {"dips": _spans(boundary.dips), "islands": _spans(boundary.islands)}
-            for boundary in self.report.boundaries
-        )
-        found = ["holds_at", "fails_at", "trials", "status"]
-        return _frame(rows, ["axis", "side", *found, "variant", "origin", "limit", "dips", "islands", "title", "note"])
+        found = ["holds_at", "fails_at", "trials", "status", "variant", "origin", "limit", "dips", "islands"]
+        columns = ["axis", "side", *found, "title", "note", "name", *ESTIMATES]
+        return _frame(map(boundary_row, self.report.boundaries), columns)
 
     @property
     def curves(self) -> pd.DataFrame:
         rows = (
-            dict(boundary) | {"level": point.level, "held_out": point.setting.held_out_text} | _tally(point.tally)
-            for boundary in self.report.boundaries
-            for point in boundary.curve
+            self._tally(point.tally)
+            | {key: getattr(ray, key) for key in (*RAY, "name")}
+            | {"level": point.level, "held_out": point.setting.held_out_text}
+            for ray in self.report.boundaries
+            for point in ray.curve
         )
-        return _frame(rows, [*RAY, "level", "held_out", *TALLY, "error_low", "error_high", "clipped"])
+        last = ["error_low", "error_high", "clipped", "failures", "name"]
+        return _frame(rows, [*RAY, "level", "held_out", *self._tally_columns, *last])
 
     @property
     def claims(self) -> pd.DataFrame:
-        columns = [
-            "name",
-            "capability",
-            "statement",
-            "probability",
-            "status",
-            "conditions",
-            "trials",
-            "replayed",
-            "note",
-        ]
-        return _frame(map(dict, self.report.verdicts), columns)
+        rows = (
+            (self._tally(v.evidence) | {"drawn": v.evidence.trials} if v.evidence else {}) | dict(v)
+            for v in self.report.verdicts
+        )
+        claim = ["name", "capability", "statement", "probability", "status", "conditions", "trials", "replayed", "note"]
+        return _frame(rows, [*claim, "drawn", "survived", *INTERVAL])
 
     @property
     def maps(self) -> pd.DataFrame:
@@ -72,17 +71,35 @@ class Tables:
     @property
     def counterexamples(self) -> pd.DataFrame:
         rows = (
-            _tally(found.confirmation)
+            dict(found.confirmation)
             | dict(found)
+            | dict(found.breach or {})
             | {"settings": found.setting.text, "held_out": found.setting.held_out_text}
             for found in self.report.counterexamples
         )
         columns = ["name", "description", "settings", "held_out", "rng", "failure", "error", "trials", "survived"]
-        return _frame(rows, columns)
+        return _frame(rows, [*columns, "measure", "value", "limit"])
 
     @property
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> Figures:
         return figures_of(self.report)
+
+    @property
+    def _tally_columns(self) -> list[str]:
+        return ["trials", "survived", *measures(self.report.header), "failure", *INTERVAL]
+
+    def _tally(self, tally: Tally) -> dict[str, Any]:
+        return (
+            dict(tally)
+            | {key: measured(tally, key) for key in measures(self.report.header)}
+            | dict(zip(INTERVAL, tally.interval, strict=True))
+            | {"failures": "; ".join(f"{kind} {count}" for kind, count in tally.failures.items())}
+        )
+
+
+def boundary_row(ray: Boundary) -> dict[str, Any]:
+    estimates = {column: getattr(getattr(ray, name), part, None) for column, (name, part) in ESTIMATES.items()}
+    return dict(ray) | estimates | {"dips": _spans(ray.dips), "islands": _spans(ray.islands)}
 
 
 def load_report(path: str | Path) -> Tables:
@@ -93,11 +110,12 @@ def load_report(path: str | Path) -> Tables:
 def comparison_frame(reports: Sequence[Report]) -> pd.DataFrame:
     """Every checkpoint's boundaries, one to a row."""
     rows = (
-        dict(boundary) | {"checkpoint": label, "training_step": report.header.training_step}
+        boundary_row(boundary) | {"checkpoint": label, "training_step": report.header.training_step}
         for label, report in side_by_side(reports).items()
         for boundary in report.boundaries
     )
-    return _frame(rows, ["checkpoint", "training_step", *RAY, "holds_at", "fails_at", "trials", "status"])
+    found = ["holds_at", "fails_at", "trials", "status", "name", *ESTIMATES]
+    return _frame(rows, ["checkpoint", "training_step", *RAY, *found])
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -110,16 +128,7 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 
 def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
-    return pd.DataFrame([[row[column] for column in columns] for row in rows], columns=columns)
-
-
-def _tally(tally: Tally) -> dict[str, Any]:
-    return (
-        dict(tally)
-        | dict.fromkeys(("final_loss", "recovery_time"))
-        | tally.measures
-        | {"survival_low": tally.interval[0], "survival_high": tally.interval[1]}
-    )
+    return pd.DataFrame([[row.get(column) for column in columns] for row in rows], columns=columns)
 
 
 def _spans(spans: list[tuple[float, float]]) -> str:

@@ -8,44 +8,62 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from nca_props.records.finding import Counterexample, Row, Setting, Tally
-from nca_props.records.report import DOCTRINE, Change, Header, Report
+from nca_props.records.finding import Breach, Counterexample, Row, Setting, Tally
+from nca_props.records.report import Change, Header, Report
+from nca_props.report import overview, wording
 from nca_props.report.compare import side_by_side
-from nca_props.report.wording import (
-    bracket_text,
-    change_text,
-    combination_text,
-    labelled,
-    level,
-    number,
-    row_failure,
-    survival,
-    verdict_text,
-)
+from nca_props.report.wording import axis_term, labelled, level, measured, measures, survival
 
 WIDTH = 80
 COLUMNS_AT_ONCE = 4
-NARROW = {"held out": 12, "evidence": 32}
+NARROW = {"held out": 12, "evidence": 38, "failure": 14}
+LAST_LINES = 19
+"""The conclusion fits a screen of 24 lines, with the report's path and pytest's last words."""
 
 
 def summary(report: Report) -> str:
-    header = report.header
-    baseline = next((row.tally.error for row in report.matrix if not row.setting.settings), None)
-    scale = f"Error threshold {header.threshold:g}" + (
-        f"; the baseline's is {number(baseline, 2)}." if baseline else "."
-    )
-    parts = [notes(header.notes), claims(report)]
+    """The details first, since the end is what stays on the screen."""
+    header, parts = report.header, [notes(report.header.notes)]
     if report.matrix:
-        titles = ["condition", "held out", "loss", "error", "rec.", "survived", "95%", "failure"]
-        parts += [f"Generalization matrix. {scale}\n" + text_table(titles, map(_cells, report.matrix), wrapped=2)]
+        names = [term.title.replace(" ", "\n") for term in measures(header).values()]
+        titles = ["condition", "held out", "survived", "95%", *names, "failure"]
+        heading = _wrapped(f"Generalization matrix, with medians. {overview.threshold_text(report)}")
+        parts += [f"{heading}\n" + text_table(titles, (_cells(row, header) for row in report.matrix), len(titles))]
     if report.boundaries:
-        rows = ([b.title, f"{level(b.origin)} to {level(b.limit)}", bracket_text(b)] for b in report.boundaries)
-        heading = f"Boundaries of {header.probability:.0%} survival, at 95% confidence"
-        parts += [f"{heading}\n" + text_table(["shift", "searched", "result"], rows, wrapped=3)]
+        rows = (
+            [b.title, wording.estimate_text(b.estimate, axis_term(header, b.axis)), wording.bracket_text(b, header)]
+            for b in report.boundaries
+        )
+        heading = f"Boundaries of {wording.percent(header.probability)} survival, at 95% confidence"
+        parts += [f"{heading}\n" + text_table(["shift", "estimate", "certified"], rows, wrapped=3)]
     for goal, heading in (("interaction", "Shifts that fail together"), ("weak spot", "Weak spots")):
         if found := [each for hunt in report.hunts if hunt.goal == goal for each in hunt.found]:
-            parts += ["\n".join([heading, *(_wrapped(combination_text(each), "  ") for each in found)])]
-    return "\n\n".join(filter(None, [*parts, moves(report.changes), _wrapped(DOCTRINE), gaps(report)]))
+            parts += ["\n".join([heading, *(_wrapped(wording.combination_text(each), "  ") for each in found)])]
+    parts += [_wrapped(overview.DOCTRINE), claims(report), moves(report.changes, header), conclusion(report)]
+    return "\n\n".join(filter(None, parts))
+
+
+def conclusion(report: Report) -> str:
+    """The nearest boundaries, as many failures as there is room for, and the verdict."""
+    header = report.header
+    rays = [f"{ray.title}: {overview.boundary_sentence(ray, header)}" for ray in overview.nearest(report)]
+    start = "\n".join(["Nearest boundaries", *(_wrapped(ray, "  ") for ray in rays), ""]) if rays else ""
+    end = "\n".join(filter(None, [gaps(report), _wrapped(f"{header.name}: {overview.headline(report)}")]))
+    troubles = [
+        f"{v.status.upper()} {v.statement}" + (f": {v.counterexample.description}" if v.counterexample else "")
+        for status in ("failed", "blocked", "undecided")
+        for v in report.verdicts
+        if v.status == status
+    ]
+    troubles += [f"FAILED {test}" for test in report.failed_tests]
+    troubles += [f"LOST {change.title}" for change in report.changes if change.status == "lost"]
+    for count in range(len(troubles), -1, -1):
+        more = [f"and {len(troubles) - count} more, listed above"] * (count < len(troubles))
+        lines = [textwrap.fill(line, WIDTH, subsequent_indent="  ") for line in troubles[:count]]
+        text = "\n".join(filter(None, [start, *lines, *more, end]))
+        if text.count("\n") < LAST_LINES:
+            break
+    return text
 
 
 def title(header: Header) -> str:
@@ -54,7 +72,7 @@ def title(header: Header) -> str:
 
 def brief(report: Report) -> str:
     """What a side-by-side table of several checkpoints does not say."""
-    return "\n".join(filter(None, [notes(report.header.notes), moves(report.changes), gaps(report)]))
+    return "\n".join(filter(None, [notes(report.header.notes), moves(report.changes, report.header), gaps(report)]))
 
 
 def notes(lines: Sequence[str]) -> str:
@@ -62,28 +80,31 @@ def notes(lines: Sequence[str]) -> str:
 
 
 def measurement(header: Header, setting: Setting, tally: Tally, seconds: float) -> str:
-    low, high = tally.interval
+    medians = {f"median {term.title}": level(measured(tally, key), term, 3) for key, term in measures(header).items()}
+    medians[next(iter(medians))] += f" (threshold {level(header.threshold, measures(header)['error'])})"
     return labelled(
         f"{header.name}, {setting.text or 'training condition'}",
         {
-            "survived": f"{survival(tally)} (95% interval {low:.0%} to {high:.0%})",
-            "clipped": "too little of the target is left to judge" * tally.clipped,
-            "commonest failure": tally.failure or "",
-            "median error": f"{number(tally.error)} (threshold {header.threshold:g})",
-            "recovery time": number(tally.measures.get("recovery_time")),
+            "survived": f"{survival(tally)} (95% interval {wording.interval_text(tally)})",
+            "clipped": header.vocabulary.failures.get("clipped", "yes") * tally.clipped,
+            "failures": wording.failure_shares([tally]) or tally.failure or "",
+            **medians,
             "held out": setting.held_out_text,
             "engine": f"{header.engine}, {seconds:.2f} s",
         },
     )
 
 
-def replayed(header: Header, saved: Counterexample, failure: str | None, error: float | None) -> str:
+def replayed(
+    header: Header, saved: Counterexample, failure: str | None, error: float | None, breach: Breach | None = None
+) -> str:
     return labelled(
         f"{header.name} {'still fails' if failure else 'now survives'}: {saved.description}",
         {
             "settings": f"{saved.setting.text or 'training condition'}, rng {saved.rng}",
-            "saved": f"{saved.failure}, error {number(saved.error, 6)}",
-            "now": f"{failure or 'survived'}, error {number(error, 6)} (threshold {header.threshold:g})",
+            "saved": f"{saved.failure}, error {wording.number(saved.error, 6)}",
+            "now": f"{failure or 'survived'}, error {wording.number(error, 6)}",
+            "criterion": wording.breach_text(header, breach) if breach else "",
         },
     )
 
@@ -91,9 +112,9 @@ def replayed(header: Header, saved: Counterexample, failure: str | None, error: 
 def claims(report: Report) -> str:
     rows = [
         [
-            v.status.upper() if v.failed else v.status,
+            v.status.upper() if v.failed or v.status == "undecided" else v.status,
             f"{v.statement} (saved case)" if v.replayed else v.statement,
-            verdict_text(v),
+            wording.verdict_text(v),
         ]
         for v in report.verdicts
     ]
@@ -108,12 +129,13 @@ def gaps(report: Report) -> str:
     return _wrapped(f"INCOMPLETE: {len(report.missing)} of the selected tests crashed or did not run: {names}")
 
 
-def moves(changes: Sequence[Change]) -> str:
+def moves(changes: Sequence[Change], header: Header | None = None) -> str:
     if not changes:
         return ""
     moved = [change for change in changes if change.status != "same"]
     rows = (
-        [c.status.upper() if c.status in ("lost", "vanished") else c.status, c.title, change_text(c)] for c in moved
+        [c.status.upper() if c.status in ("lost", "vanished") else c.status, c.title, wording.change_text(c, header)]
+        for c in moved
     )
     heading = f"Against the baseline: {len(moved)} of {len(changes)} moved."
     return heading + ("\n" + text_table(["", "shift", "result"], rows, wrapped=3) if moved else "")
@@ -128,30 +150,22 @@ def comparison(reports: Sequence[Report]) -> str:
         shown = labels[first : first + COLUMNS_AT_ONCE]
         rows = ([title, *(columns[label].get(title, "missing") for label in shown)] for title in titles)
         tables.append(text_table(["claim, or holds / fails", *shown], rows, wrapped=1 + COLUMNS_AT_ONCE))
-    return "\n\n".join([*tables, _wrapped(DOCTRINE)])
+    return "\n\n".join([*tables, _wrapped(overview.DOCTRINE)])
 
 
 def _column(report: Report) -> dict[str, str]:
     column: dict[str, str] = {verdict.statement: verdict.status for verdict in report.verdicts if not verdict.replayed}
     for b in report.boundaries:
-        certified = b.holds_at is not None or b.fails_at is not None
-        column[b.title] = f"{level(b.holds_at)} / {level(b.fails_at)}" if certified else b.status
+        ends = (level(end, axis_term(report.header, b.axis)) for end in (b.holds_at, b.fails_at))
+        column[b.title] = " / ".join(ends) if b.holds_at is not None or b.fails_at is not None else b.status
     return column
 
 
-def _cells(row: Row) -> list[str]:
-    tally = row.tally
-    low, high = (f"{100 * end:.0f}" for end in tally.interval)
-    return [
-        row.label,
-        row.setting.held_out_text.replace("none", "-"),
-        "-" if tally.measures.get("final_loss") is None else f"{tally.measures['final_loss']:.0e}".replace("e-0", "e-"),
-        number(tally.error, 2) if tally.error is None or tally.error >= 1 else f"{tally.error:.3f}",
-        number(tally.measures.get("recovery_time") and round(tally.measures.get("recovery_time"))),
-        f"{tally.survived}/{tally.trials}",
-        f"{low}-{high}",
-        row_failure(row),
-    ]
+def _cells(row: Row, header: Header) -> list[str]:
+    values = (level(measured(row.tally, key), term, 2) for key, term in measures(header).items())
+    interval = "-".join(f"{100 * end:.0f}" for end in row.tally.interval)
+    held_out, failure = row.setting.held_out_text, row.tally.failure or "" if row.status == "measured" else row.status
+    return [row.label, "-" if held_out == "none" else held_out, survival(row.tally), interval, *values, failure]
 
 
 def text_table(titles: Sequence[str], rows: Iterable[Sequence[str]], wrapped: int) -> str:

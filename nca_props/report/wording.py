@@ -3,23 +3,54 @@
 import os
 import shlex
 import textwrap
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
-from nca_props.records.boundary import Boundary
-from nca_props.records.finding import Combination, Counterexample, Row, Tally
-from nca_props.records.report import Change, Header
+from nca_props.records.boundary import Boundary, Estimate
+from nca_props.records.finding import Breach, Combination, Counterexample, Row, Tally
+from nca_props.records.report import Change, Header, Term
 from nca_props.records.verdict import Verdict
+
+SHARE = Term(title="survival", percent=True)
+OWN_CHECK = "check failed"
 
 
 def number(value: float | None, digits: int = 3) -> str:
     """At most `digits` significant digits, and never an exponent on a whole number of ordinary size."""
     if value is None:
         return "-"
-    return f"{value:.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:.{digits}g}"
+    return f"{value:.0f}" if 10**digits <= float(f"{abs(value):.{digits}g}") < 1e7 else f"{value:.{digits}g}"
 
 
-def level(value: float | None) -> str:
-    return number(value, 6)
+def level(value: float | None, term: Term | None = None, digits: int = 6) -> str:
+    """A value of an axis or a measure, written the one way that its term asks."""
+    return f"{number(100 * value, digits)}%" if term and term.percent and value is not None else number(value, digits)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def axis_term(header: Header | None, axis: str) -> Term:
+    return (header and header.vocabulary.axes.get(axis)) or Term(title=axis.replace("_", " "))
+
+
+def measures(header: Header) -> dict[str, Term]:
+    """`error`, which every task has, and then the task's own."""
+    return {"error": Term(title="error")} | header.vocabulary.measures
+
+
+def measured(tally: Tally, key: str) -> float | None:
+    return tally.error if key == "error" else tally.measures.get(key)
+
+
+def with_unit(title: str, term: Term) -> str:
+    return f"{title} ({term.unit})" if term.unit and term.unit not in title else title
 
 
 def shown_path(path: Path) -> str:
@@ -31,40 +62,67 @@ def counterexample_path(folder: Path, counterexample: Counterexample) -> Path:
     return folder / "counterexamples" / f"{counterexample.name}.json"
 
 
-def replay_command(folder: Path, counterexample: Counterexample) -> str:
-    path = shown_path(counterexample_path(folder, counterexample))
-    return f"nca-props replay {shlex.quote(f'./{path}' if path.startswith('-') else path)}"
+def replay_command(counterexample: Counterexample, folder: Path | None = None) -> str:
+    """To run from the current folder, or without `folder` from the report's own. A user's check has no command."""
+    if counterexample.failure == OWN_CHECK:
+        return ""
+    path = counterexample_path(folder or Path(), counterexample)
+    shown = shown_path(path) if folder else path.as_posix()
+    return f"nca-props replay {shlex.quote(f'./{shown}' if shown.startswith('-') else shown)}"
 
 
 def survival(tally: Tally) -> str:
     return f"{tally.survived} of {tally.trials}"
 
 
+def interval_text(tally: Tally) -> str:
+    return " to ".join(f"{100 * end:.1f}".removesuffix(".0") + "%" for end in tally.interval)
+
+
+def failure_shares(tallies: Iterable[Tally]) -> str:
+    """The kinds of failure, commonest first, with their shares if there are several."""
+    kinds = sum((Counter(tally.failures) for tally in tallies), Counter[str]())
+    shares = (f"{kind} {count / kinds.total():.0%}" if len(kinds) > 1 else kind for kind, count in kinds.most_common())
+    return ", ".join(shares)
+
+
 def row_failure(row: Row) -> str:
     """What the matrix's failure column says: a blocked or clipped condition gets no blame."""
-    return row.tally.failure or "" if row.status == "measured" else row.status
+    return failure_shares([row.tally]) or row.tally.failure or "" if row.status == "measured" else row.status
 
 
-def confirmation(header: Header, counterexample: Counterexample) -> str:
-    if counterexample.failure == "clipped":
-        return "clipped: too little of the target is left to judge, so this condition can satisfy no claim"
-    error = "not finite" if counterexample.error is None else number(counterexample.error, 2)
-    return (
-        f"{survival(counterexample.confirmation)} fresh trials survived; "
-        f"{counterexample.failure}, error {error} (threshold {header.threshold:.2g})"
-    )
+def breach_text(header: Header, breach: Breach) -> str:
+    """The criterion at fault, with its value and limit."""
+    term = measures(header).get(breach.measure) or Term(title=breach.measure.replace("_", " "))
+    # A value that only just fails must not be rounded to its limit.
+    digits = next((n for n in range(2, 9) if level(breach.value, term, n) != level(breach.limit, term, n)), 2)
+    value = "not finite" if breach.value is None else level(breach.value, term, digits)
+    bound = f"{'at least' if breach.at_least else 'at most'} {level(breach.limit, term, max(digits, 3))}"
+    return f"{term.title} {value}, which must be {bound}"
+
+
+def confirmation(header: Header, found: Counterexample) -> str:
+    if found.failure == "clipped":
+        return f"clipped, so it can satisfy no claim. {header.vocabulary.failures.get('clipped', '')}".rstrip(". ")
+    if found.failure == OWN_CHECK:
+        return f"{survival(found.confirmation)} fresh trials met the check"
+    error = "not finite" if found.error is None else level(found.error, measures(header)["error"], 2)
+    reason = breach_text(header, found.breach) if found.breach else f"error {error} at the end"
+    return f"{survival(found.confirmation)} fresh trials survived; {found.failure}, {reason}"
 
 
 def failure_text(header: Header, verdict: Verdict, folder: Path | None) -> str:
     found = verdict.counterexample
     if found is None:
-        return f"{header.name} was not shown to {verdict.statement}.\n  {verdict.note}"
+        verb = "does not" if verdict.status == "failed" else "was not shown to"
+        return f"{header.name} {verb} {verdict.statement}.\n  {verdict_text(verdict)}"
     lines = {
         "saved failure" if verdict.replayed else "smallest failure" if found.minimal else "not minimal": (
             f"{found.description} (held out: {found.setting.held_out_text})"
         ),
         "confirmed": confirmation(header, found),
-        "replay": replay_command(folder, found) if folder else "",
+        "whole claim": evidence_text(verdict),
+        "replay": replay_command(found, folder) if folder else "",
         "note": verdict.note,
     }
     return labelled(f"{header.name} does not {verdict.statement}.", lines)
@@ -79,46 +137,73 @@ def labelled(heading: str, lines: dict[str, str]) -> str:
     return "\n".join(shown)
 
 
+def evidence_text(verdict: Verdict) -> str:
+    """Its k of n. Format 1 kept none, as a claim then held if it was not falsified."""
+    if verdict.evidence is None or not verdict.evidence.trials:
+        return f"not falsified in {counted(verdict.conditions, 'condition')}" * (verdict.status == "held")
+    return f"{survival(verdict.evidence)} survived ({interval_text(verdict.evidence)})"
+
+
+def by_construction(verdict: Verdict) -> bool:
+    return "by construction" in verdict.note
+
+
 def verdict_text(verdict: Verdict) -> str:
     """What follows a claim's statement."""
+    evidence = evidence_text(verdict)
     if verdict.counterexample:
-        return f"fails at {verdict.counterexample.description}"
-    if verdict.status != "held":
-        return verdict.note
-    conditions = f"{verdict.conditions} condition{'s' * (verdict.conditions != 1)}"
-    return f"not falsified in {conditions}" + (f"; {verdict.note}" if verdict.note else "")
-
-
-def bracket_text(boundary: Boundary) -> str:
-    """A boundary in a few words, for a table's cell."""
-    holds, known = level(boundary.holds_at), _ends(boundary.holds_at, boundary.fails_at)
-    text = {
-        "bracketed": ", ".join(known),
-        "no failure": f"no failure {'up' if boundary.limit > boundary.origin else 'down'} to {holds}",
-        "undecided": ", ".join(["undecided", *known]),
-        "swept": _swept_text(boundary),
-    }.get(boundary.status, boundary.status)
-    dips = "".join(f"; dip from {level(first)} to {level(last)}" for first, last in boundary.dips)
-    clipped = next((point.level for point in boundary.curve if point.tally.clipped), None)
-    text += "" if clipped is None or boundary.status == "swept" else f"; clipped from {level(clipped)}"
-    return text + dips + "".join(f"; survives again from {level(a)} to {level(b)}" for a, b in boundary.islands)
+        return f"fails at {verdict.counterexample.description}" + f"; over the whole claim, {evidence}" * bool(evidence)
+    repeats = verdict.evidence and survival(verdict.evidence) in verdict.note
+    return "; ".join(filter(None, ["" if repeats else evidence, verdict.note]))
 
 
 def combination_text(combination: Combination) -> str:
     found = combination.counterexample
-    alone = ", ".join(f"{row.label}: {survival(row.tally)}" for row in combination.alone)
-    return f"{found.description}: {survival(found.confirmation)} survived, {found.failure} ({alone})"
+    return (
+        f"{found.description}: {survival(found.confirmation)} survived, {found.failure} ({beside(combination.alone)})"
+    )
 
 
-def change_text(change: Change) -> str:
-    old, new = (", ".join(_ends(*ends)) or "nothing certified" for ends in (change.old, change.new))
+def beside(rows: Iterable[Row]) -> str:
+    return "; ".join(f"{row.label}: {survival(row.tally)} survived" for row in rows)
+
+
+def estimate_text(estimate: Estimate | None, term: Term | None = None) -> str:
+    """With its 95% interval."""
+    if estimate is None:
+        return "-"
+    ends = estimate.value, estimate.low, estimate.high
+    value, low, high = ("out of range" if end is None else level(end, term, 3) for end in ends)
+    return value if low == high == value else f"{value} ({low} to {high})"
+
+
+def bracket_text(ray: Boundary, header: Header | None = None) -> str:
+    """What is certified of a boundary, in a few words."""
+    term = axis_term(header, ray.axis)
+    known = _ends(ray.holds_at, ray.fails_at, term)
+    failed = [point for point in ray.curve if point.tally.survived < point.tally.trials]
+    reach = f"{'up' if ray.limit > ray.origin else 'down'} to {level(ray.holds_at, term)}"
+    lost = sum(point.tally.trials - point.tally.survived for point in failed if not point.tally.clipped)
+    first = f"first failure at {level(failed[0].level, term)}" if failed else "no failure seen"
+    text = {
+        "bracketed": ", ".join(known),
+        "no failure": f"{'holds' if failed else 'no failure'} {reach}"
+        + f", with {counted(lost, 'failure')}" * bool(lost),
+        "undecided": ", ".join(["undecided", *known]),
+        "swept": f"swept only, {first}",
+    }.get(ray.status, ray.status)
+    clipped = [point.level for point in ray.curve if point.tally.clipped and ray.status != "swept"]
+    text += "".join(f"; clipped from {level(start, term)}" for start in clipped[:1])
+    for words, spans in (("dip", ray.dips), ("survives again", ray.islands)):
+        text += "".join(f"; {words} from {level(a, term)} to {level(b, term)}" for a, b in spans)
+    return text
+
+
+def change_text(change: Change, header: Header | None = None) -> str:
+    term = axis_term(header, change.name.partition("-")[0])
+    old, new = (", ".join(_ends(*ends, term)) or "nothing certified" for ends in (change.old, change.new))
     return change.note or f"before: {old}; now: {new}"
 
 
-def _ends(holds: float | None, fails: float | None) -> list[str]:
-    return [f"{verb} at {level(end)}" for verb, end in (("holds", holds), ("fails", fails)) if end is not None]
-
-
-def _swept_text(boundary: Boundary) -> str:
-    first = next((point for point in boundary.curve if point.tally.survived < point.tally.trials), None)
-    return f"swept only, first failure at {level(first.level)}" if first else "swept only, no failure seen"
+def _ends(holds: float | None, fails: float | None, term: Term) -> list[str]:
+    return [f"{verb} at {level(end, term)}" for verb, end in (("holds", holds), ("fails", fails)) if end is not None]

@@ -1,22 +1,29 @@
-"""Survival, error and recovery time along one line, and the trials on both sides of its edge."""
+"""Survival and the task's measures along one line, and the trials on both sides of its edge."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from nca_props.records.boundary import Point
+from nca_props.records.axis import slug
+from nca_props.records.boundary import Boundary, Point
 from nca_props.records.finding import Tally
-from nca_props.records.report import Header
-from nca_props.report.figures.envelope import span_of
-from nca_props.report.figures.figure import Figure
-from nca_props.report.figures.key import key
+from nca_props.records.report import Header, Report, Term
+from nca_props.report.figures.chart import WIDTH, chart, measure_span, plot
+from nca_props.report.figures.figure import GUTTER, Figure, Shown
 from nca_props.report.figures.panel import Panel
-from nca_props.report.figures.plot import HEIGHT, LEFT, RIGHT, WIDTH, Plot, Span, error_span
-from nca_props.report.lines import Line
-from nca_props.report.wording import level, survival
+from nca_props.report.figures.style import BOXES
+from nca_props.report.lines import Line, Span, confirmed, interval_ends, lines_of
+from nca_props.report.wording import SHARE, level, measured, measures, survival, with_unit
 
-KEY = key("trained-band", "holds-at", "fails-at", "hollow", cross="error not finite")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Spread = tuple[float | None, float | None, float | None]
+"""A value, and the two ends of its whisker."""
+
 CAPTION = (
-    "Whiskers are exact 95% intervals of survival, and the 10% to 90% quantiles of error. Recovery time is the median "
-    "of the trials that survived. Each picture is the end of that level's median trial by error."
+    "Whiskers are exact 95% intervals of survival, and the 10% to 90% quantiles of error. A picture is the end of "
+    "that level's median trial by error, or where the level fails, of its median failure."
 )
 
 
@@ -25,86 +32,111 @@ def curves(line: Line, header: Header) -> Figure:
     tallies = [point.tally for ray in line.rays for point in ray.curve if point.tally.trials]
     if not tallies:
         return Figure(name, title, [])
-
-    survivals = _plot(line, "survival", Span(0, 1), {0: "0%", 0.5: "50%", 1: "100%"})
-    survivals.bar(header.probability, f"required {100 * header.probability:.4g}%")
-    _trace(survivals, line, lambda tally: tally.survived / tally.trials, lambda tally: tally.interval)
-
-    spread = (error for tally in tallies for error in (tally.error, tally.error_low, tally.error_high))
-    errors = _plot(line, "median error", error_span(spread, header.threshold))
-    errors.bar(header.threshold, f"threshold {header.threshold:g}")
-    _trace(errors, line, lambda tally: tally.error, lambda tally: (tally.error_low, tally.error_high))
-    for point in (point for ray in line.rays for point in ray.curve if point.tally.error is None):
-        errors.non_finite(point.level)
-
-    times = [
-        tally.measures.get("recovery_time") for tally in tallies if tally.measures.get("recovery_time") is not None
+    (_, error), *others = measures(header).items()
+    spread = [header.threshold, *(value for tally in tallies for value in _error(tally))]
+    panels = [
+        _chart(line, "survival", Span(0, 1, term=SHARE), _survival, header.probability, header),
+        _chart(line, f"median {error.title}", measure_span(spread, error, log=True), _error, header.threshold),
+        *(panel for key, term in others[:1] for panel in _measure_chart(line, key, term, tallies)),
     ]
-    recovery = _plot(line, "recovery time, steps", Span(0, 1.1 * max([1, *times])), None if times else {})
-    _trace(recovery, line, lambda tally: tally.measures.get("recovery_time"), lambda tally: (None, None))
-    if not times:
-        recovery.text((LEFT + RIGHT) / 2, HEIGHT / 2, "none measured", "minor middle")
-
-    panels: list[Panel] = [survivals, errors, recovery, *_thumbnails(line)]
-    return Figure(name, title, panels, len(panels), KEY, CAPTION)
+    points = sorted(((ray, point) for ray in line.rays for point in ray.curve), key=lambda pair: pair[1].level)
+    pictures = [_shown(ray, p, p.picture, line.term) for ray, p in points if p.picture]
+    return Figure(name, title, panels, 3 * WIDTH + 2 * GUTTER, legend(line), f"{line.term.meaning} {CAPTION}", pictures)
 
 
-def _plot(line: Line, title: str, up: Span, y_ticks: dict[float, str] | None = None) -> Plot:
-    plot = Plot(title, line.title, span_of(line), up)
-    if trained := line.rays[0].trained:
-        plot.shade(*trained, "trained-band")
-    plot.axes(y_ticks)
-    for ray in line.rays:
-        for end, look in ((ray.holds_at, "holds-at"), (ray.fails_at, "fails-at")):
-            if end is not None:
-                plot.upright(end, look)
-    return plot
+def axis_curves(axis: str, report: Report) -> Figure:
+    """Every line of one axis, under each other."""
+    lines = lines_of([ray for ray in report.boundaries if ray.axis == axis], report.header)
+    figures = [curves(line, report.header) for line in lines]
+    return replace(
+        figures[0],
+        name=f"curves-{slug(axis)}",
+        title=f"{report.header.name}: {lines[0].term.title}",
+        panels=[panel for figure in figures for panel in figure.panels],
+        width=max(len(figure.panels) or 1 for figure in figures) * (WIDTH + GUTTER) - GUTTER,
+        legend=legend(*lines),
+        pictures=figures[0].pictures if len(figures) == 1 else (),
+    )
 
 
-def _trace(
-    plot: Plot,
-    line: Line,
-    measure: Callable[[Tally], float | None],
-    spread: Callable[[Tally], tuple[float | None, float | None]],
-) -> None:
-    """The curve breaks wherever a level has no value."""
-    for ray in line.rays:
-        strokes: list[list[tuple[float, float]]] = [[]]
-        whiskers, dots = [], []
-        for point in (point for point in ray.curve if point.tally.trials):
-            value, (low, high) = measure(point.tally), spread(point.tally)
-            if value is None:
-                strokes.append([])
-                continue
-            strokes[-1].append(plot.at(point.level, value))
-            dots.append((*strokes[-1][-1], "hollow" if point.tally.clipped else "point"))
-            if low is not None and high is not None:
-                whiskers.append([plot.at(point.level, low), plot.at(point.level, high)])
-        plot.path("whisker", *whiskers)
-        plot.path("curve", *strokes)
-        for x, y, look in dots:
-            plot.dot(x, y, look, radius=1.9)
+def legend(*lines: Line) -> dict[str, str]:
+    rays = [ray for line in lines for ray in line.rays]
+    tallies = [point.tally for ray in rays for point in ray.curve if point.tally.trials]
+    texts = {
+        "trained-band": "training range",
+        "holds-at": "holds at",
+        "fails-at": "fails at",
+        "estimate": "estimated crossing, with its 95% interval" * any(ray.estimate for ray in rays),
+        "confirmed": "confirmed failure" * any(map(confirmed, rays)),
+        "hollow": "clipped level" * any(tally.clipped for tally in tallies),
+        "cross": "error not finite" * any(tally.error is None for tally in tallies),
+    }
+    return {look: text for look, text in texts.items() if text}
 
 
-def _thumbnails(line: Line) -> list[Panel]:
-    pictured = {p.level: (p, p.picture) for ray in line.rays for p in ray.curve if p.picture}
-    if not pictured:
+def _survival(tally: Tally) -> Spread:
+    return tally.survived / tally.trials, *tally.interval
+
+
+def _error(tally: Tally) -> Spread:
+    return tally.error, tally.error_low, tally.error_high
+
+
+def _measure_chart(line: Line, key: str, term: Term, tallies: list[Tally]) -> list[Panel]:
+    values = [measured(tally, key) for tally in tallies]
+    if all(value is None for value in values):
         return []
-    side = min(WIDTH / len(pictured) - 5, 96)
-    panel = Panel(WIDTH, HEIGHT, f"the median trial's end at {', '.join(map(level, sorted(pictured)))}")
-    panel.text(0, 13, "median trial's end", "strong")
-    for index, (point, picture) in enumerate(pictured[value] for value in sorted(pictured)):
-        left, (word, look) = 1 + index * (side + 5), _standing(line, point)
-        panel.picture(left, 26, side, picture)
-        shown = f"{word} {level(point.level)}"
-        panel.text(left + side / 2, side + 41, shown, f"{look} middle")
-        panel.text(left + side / 2, side + 54, survival(point.tally), "minor middle")
-        if point.tally.clipped:
-            panel.text(left + side / 2, side + 67, "clipped", "minor middle")
-    return [panel]
+    title, up = with_unit(term.title, term), measure_span(values, term)
+    return [_chart(line, title, up, lambda tally: (measured(tally, key), None, None))]
 
 
-def _standing(line: Line, point: Point) -> tuple[str, str]:
-    if any(point.level == ray.fails_at for ray in line.rays):
-        return "fails", "fails-text"
-    return ("holds", "holds-text") if any(point.level == ray.holds_at for ray in line.rays) else ("at", "minor")
+def _chart(
+    line: Line,
+    title: str,
+    up: Span,
+    spread: Callable[[Tally], Spread],
+    limit: float | None = None,
+    header: Header | None = None,
+) -> Panel:
+    """With a `header` it is the chart of survival, which also shows the estimates."""
+
+    def draw(axes: "Axes") -> None:
+        (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+        if trained := line.rays[0].trained:
+            look = BOXES["trained-band"]
+            axes.axvspan(*trained, ec=look["fc"], lw=3, zorder=0, **look)
+        plot(axes, "limit", [(left, limit), (right, limit)])
+        for ray in line.rays:
+            for end, mark in ((ray.holds_at, "holds-at"), (ray.fails_at, "fails-at")):
+                plot(axes, mark, [] if end is None else [(end, bottom), (end, top)])
+            points = [(p.level, p.tally.clipped, *spread(p.tally)) for p in ray.curve if p.tally.trials]
+            plot(axes, "whisker", *([(x, low), (x, high)] for x, _, _, low, high in points))
+            plot(axes, "curve", [(x, y) for x, _, y, _, _ in points])
+            plot(axes, "point", [(x, y) for x, clipped, y, _, _ in points if not clipped])
+            plot(axes, "hollow", [(x, y) for x, clipped, y, _, _ in points if clipped])
+            plot(axes, "cross", [(x, top) for x, _, y, _, _ in points if y is None and limit is not None])
+            if header:
+                _estimates(axes, ray, header.probability)
+
+    aside = "" if limit is None else f"- - {'required' if header else 'threshold'} {level(limit, up.term)}"
+    return chart(title, with_unit(line.title, line.term), line.span, up, draw, aside)
+
+
+def _estimates(axes: "Axes", ray: Boundary, probability: float) -> None:
+    for crossing, height in ((ray.estimate, probability), (ray.halfway, 0.5)):
+        if crossing and crossing.value is not None:
+            plot(axes, "interval", [(end, height) for end in interval_ends(crossing, ray)])
+            plot(axes, "estimate", [(crossing.value, height)])
+    plot(axes, "confirmed", [(at, 1.04) for at in confirmed(ray)])
+
+
+def _shown(ray: Boundary, point: Point, picture: str, term: Term) -> Shown:
+    """Only a picture that is known to be of a failure stands under "fails"."""
+    tally, found = point.tally, ray.counterexample
+    fate = "a failure" if not tally.survived else "a survivor" if tally.survived == tally.trials else "the median trial"
+    if point.level == ray.fails_at and found and found.film and found.film.stills:
+        picture, fate = found.film.stills[-1].picture, "a failure"
+    fails = point.level == ray.fails_at and fate == "a failure"
+    word = "fails at" if fails else "holds at" if point.level == ray.holds_at else "at"
+    note = f"{fate}; {survival(tally)} survived{', clipped' * tally.clipped}"
+    return Shown(picture, f"{word} {level(point.level, term)}", note)

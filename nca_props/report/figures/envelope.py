@@ -5,149 +5,157 @@ from dataclasses import dataclass
 
 from nca_props.records.boundary import Boundary
 from nca_props.records.report import Report
-from nca_props.report.figures.figure import SHORT_DOCTRINE, Figure
-from nca_props.report.figures.key import key, origin_mark
-from nca_props.report.figures.panel import LETTER, Panel
-from nca_props.report.figures.plot import Span
-from nca_props.report.lines import Line, lines_of, stretches
-from nca_props.report.overview import boundary_sentence
-from nca_props.report.wording import level
+from nca_props.report.figures.figure import GUTTER, Figure
+from nca_props.report.figures.panel import Panel
+from nca_props.report.figures.style import LEADING, LETTER
+from nca_props.report.lines import Line, Span, by_failure, confirmed, interval_ends, lines_of, mean_survival, stretches
+from nca_props.report.overview import SHORT_DOCTRINE, boundary_sentence
+from nca_props.report.wording import level, percent, with_unit
 
-WIDTH, STRIP, HEADING = 344, 60, 22
-BAR_TOP, BAR = 19, 12
+WIDTH, BAR = 344, 12
 STUB = 14
 """Room past the end of a search, to show that the axis goes on."""
 
-KEY = (
-    "holds",
-    "undecided",
-    "fails",
-    "clipped",
-    "unsearched",
-    "sampled",
-    "dot",
-    "cross",
-    "origin",
-    "trained",
-    "unknown",
-)
+LEGEND = {
+    "holds": "holds", "undecided": "undecided", "fails": "fails", "estimate": "estimate, with its 95% interval",
+    "confirmed": "confirmed failure", "clipped": "clipped: cannot hold", "unsearched": "not searched",
+    "sampled": "sampled, not certified", "dot": "all trials survived", "cross": "a trial failed",
+    "origin": "training value", "trained": "training range", "unknown": "training range unknown",
+}  # fmt: skip
 
 
-def envelope(report: Report) -> Figure:
-    panels = []
-    for line in lines_of(report.boundaries):
-        panels.append(Panel(WIDTH, STRIP, _label(line.rays)))
-        _Strip(panels[-1], 0, span_of(line)).draw(line.title, line, "strong")
-    scope = " (a partial run)" if report.partial or report.missing else ""
-    return _figure("envelope", f"Where {report.header.name} works{scope}", panels, 2, [report])
+def envelope(report: Report) -> list[Figure]:
+    """The lines that tell of the model, the nearest failure first, and then those that clipping ends."""
+    header, scope = report.header, " (a partial run)" * (report.partial or bool(report.missing))
+    telling, folded = by_failure(lines_of(report.boundaries, header))
+
+    def panel(line: Line) -> Panel:
+        drawn = Panel(WIDTH, 0, " ".join(f"{ray.title}: {boundary_sentence(ray, header)}." for ray in line.rays))
+        _Strip(drawn, line.span).draw(with_unit(line.title, line.term), line, "strong")
+        return drawn
+
+    axes = " and ".join(dict.fromkeys(line.term.title for line in folded))
+    apart = f" Lines of {axes} that fail only where they are clipped are drawn apart." * bool(folded)
+    return [
+        _figure("envelope", f"Where {header.name} works{scope}", list(map(panel, telling)), 2, [report], apart),
+        _figure("envelope-clipped", f"{header.name}: {axes}{scope}", list(map(panel, folded)), 2, [report]),
+    ]
 
 
 def envelopes(reports: Mapping[str, Report]) -> Figure:
-    """For each axis, every checkpoint's line on one scale. The axes on which they differ most come first."""
+    """For each axis, every checkpoint's line on one scale. Lost ground comes first, then the largest differences."""
     rays = {label: {ray.name: ray for ray in report.boundaries} for label, report in reports.items()}
     every = {name: ray for own in rays.values() for name, ray in own.items()}
+    lost = {change.name for report in reports.values() for change in report.changes if change.status == "lost"}
     ranked = []
-    for shared in lines_of(every.values()):
+    for shared in lines_of(every.values(), list(reports.values())[-1].header):
         names = [ray.name for ray in shared.rays]
-        lines = {label: Line(tuple(own[name] for name in names if name in own)) for label, own in rays.items()}
-        span = span_of(Line(tuple(ray for line in lines.values() for ray in line.rays)))
+        lines = {label: Line(tuple(own[n] for n in names if n in own), shared.term) for label, own in rays.items()}
         results = "; ".join(f"{label} {line.result}" for label, line in lines.items())
-        panel = Panel(WIDTH, HEADING + STRIP * len(lines) + 8, f"{shared.title}: {results}")
-        panel.text(0, 12, shared.title, "strong", room=WIDTH)
-        panel.path("grid", [(0, 18), (WIDTH, 18)])
-        for index, (label, line) in enumerate(lines.items()):
-            _Strip(panel, HEADING + index * STRIP, span).draw(label, line, "")
-        held = [_held_share(line, span) for line in lines.values()]
-        ranked.append((min(held) - max(held), panel))
+        panel = Panel(WIDTH, 0, f"{shared.title}: {results}", anchors=names)
+        panel.height = panel.paragraph(0, 12, with_unit(shared.title, shared.term), "strong") + 8
+        panel.line([0, WIDTH], panel.height - 2, "rule")
+        span = Line(tuple(ray for line in lines.values() for ray in line.rays), shared.term).span
+        for label, line in lines.items():
+            _Strip(panel, span).draw(label, line, "plain")
+        survivals = [[mean_survival(own[n]) for own in rays.values() if n in own and own[n].curve] for n in names]
+        difference = max((max(each) - min(each) for each in survivals if each), default=0)
+        ranked.append(((lost.isdisjoint(names), -difference), panel))
     panels = [panel for _, panel in sorted(ranked, key=lambda pair: pair[0])]
     return _figure("envelopes", "Envelopes side by side", panels, 3, reports.values())
 
 
-def span_of(line: Line) -> Span:
-    return Span(*line.ends, log=line.rays[0].log)
-
-
 @dataclass(frozen=True)
 class _Strip:
+    """A number line, added at the foot of a panel."""
+
     panel: Panel
-    top: float
     span: Span
 
     def x(self, value: float) -> float:
         return STUB + (WIDTH - 2 * STUB) * self.span.share(value)
 
     def draw(self, title: str, line: Line, look: str) -> None:
-        panel, middle = self.panel, self.top + BAR_TOP + BAR / 2
-        panel.text(0, self.top + 13, title, look, room=WIDTH - 0.85 * LETTER * len(line.result) - 8)
-        panel.text(WIDTH, self.top + 13, line.result, "minor end")
-        ends = [self.x(ray.origin) for ray in line.rays]
-        ends += [WIDTH if ray.limit >= ray.origin else 0 for ray in line.rays]
-        panel.path("unsearched", [(min(ends, default=0), middle), (max(ends, default=WIDTH), middle)])
-        for ray in line.rays:
-            self._stretches(ray)
-        for ray in line.rays:
-            self._marks(ray)
-        if line.rays:
-            self._training(line.rays[0])
-            self._levels(line.rays)
-
-    def _stretches(self, ray: Boundary) -> None:
-        for kind, near, far in stretches(ray):
+        panel = self.panel
+        y = panel.paragraph(0, panel.height + 13, title, look)
+        letters = len(panel.marks[-1].content) * (1.15 if look == "strong" else 1) + 0.9 * len(line.result)
+        y += LEADING * (LETTER * letters > WIDTH - 4)
+        panel.text(WIDTH, y, line.result, "minor", ha="right")
+        top = y + 8
+        ends = [end for ray in line.rays for end in (self.x(ray.origin), WIDTH if ray.limit >= ray.origin else 0)]
+        panel.line([min(ends, default=0), max(ends, default=WIDTH)], top + BAR / 2, "unsearched")
+        for kind, near, far in (stretch for ray in line.rays for stretch in stretches(ray)):
             if kind != "unsearched":
-                self.panel.box(self.x(near), self.x(far), self.top + BAR_TOP, BAR, kind)
+                panel.box(self.x(near), self.x(far), top, BAR, kind)
+        for ray in line.rays:
+            self._marks(ray, top)
+        if line.rays:
+            self._training(line.rays[0], top + BAR + 6)
+            self._levels(line.rays, top + BAR + 21)
+        panel.height = top + BAR + 29
 
-    def _marks(self, ray: Boundary) -> None:
-        """The certified ends, which may have no width, and the trials of stretches that were only sampled."""
+    def _marks(self, ray: Boundary, top: float) -> None:
+        """The certified ends, which may have no width, the trials of what was only sampled, and the estimate."""
+        panel, middle = self.panel, top + BAR / 2
         for end, look in ((ray.holds_at, "holds"), (ray.fails_at, "fails-end")):
             if end is not None:
-                self.panel.box(self.x(end), self.x(end), self.top + BAR_TOP - 2, BAR + 4, look, least=2)
+                panel.box(self.x(end), self.x(end), top - 2, BAR + 4, look, least=2)
         sampled = [(near, far) for kind, near, far in stretches(ray) if kind == "sampled"]
         shown = [sorted(ends) for ends in (*sampled, *ray.dips)]
-        for point in ray.curve:
-            if not point.tally.clipped and any(low <= point.level <= high for low, high in shown):
-                mark = self.panel.dot if point.tally.survived == point.tally.trials else self.panel.cross
-                mark(self.x(point.level), self.top + BAR_TOP + BAR / 2)
+        points = [p for p in ray.curve if not p.tally.clipped and any(low <= p.level <= high for low, high in shown)]
+        panel.line([self.x(p.level) for p in points if p.tally.survived == p.tally.trials], middle, "dot")
+        panel.line([self.x(p.level) for p in points if p.tally.survived < p.tally.trials], middle, "cross")
+        if ray.estimate and ray.estimate.value is not None:
+            panel.line(list(map(self.x, interval_ends(ray.estimate, ray))), top - 3, "interval")
+            panel.line([self.x(ray.estimate.value)], top - 3, "estimate")
+        panel.line(list(map(self.x, confirmed(ray))), top + 2, "confirmed")
 
-    def _training(self, ray: Boundary) -> None:
-        top = self.top + BAR_TOP + BAR + 2
-        if ray.trained is None:
-            self.panel.text(self.x(ray.origin) + 6, top + 8, "?", "unknown")
-        elif ray.trained[1] >= self.span.low and ray.trained[0] <= self.span.high:
-            self.panel.box(self.x(ray.trained[0]), self.x(ray.trained[1]), top + 4, 3, "trained", least=3)
-        origin_mark(self.panel, self.x(ray.origin), top)
+    def _training(self, ray: Boundary, y: float) -> None:
+        if ray.trained and ray.trained[1] >= self.span.low and ray.trained[0] <= self.span.high:
+            self.panel.box(self.x(ray.trained[0]), self.x(ray.trained[1]), y, 3, "trained", least=3)
+        self.panel.line([self.x(ray.origin)], y, "origin" if ray.trained else "unknown")
 
-    def _levels(self, rays: Sequence[Boundary]) -> None:
-        """The levels that matter most are written first, and the others where they still have room."""
-        wanted = [(ray.holds_at, "holds-text") for ray in rays] + [(ray.fails_at, "fails-text") for ray in rays]
-        wanted += [(end, "minor") for ray in rays for end in (ray.limit, ray.origin)]
-        taken: list[tuple[float, float, float]] = []
-        for value, look in wanted:
-            if value is None or any(value == other for other, _, _ in taken):
-                continue
-            half = LETTER * len(level(value)) / 2 + 2
-            x = min(max(self.x(value), half - 2), WIDTH - half + 2)
-            # A failing level is often a hair from the holding one, and may step aside to be read.
-            aside = [x + (half + 8) * step / 8 for n in range(1, 9) for step in (n, -n)] if look != "minor" else []
-            for place in (x, *(place for place in aside if half <= place <= WIDTH - half + 2)):
-                if all(abs(place - at) >= half + other and (place > at) == (value > v) for v, at, other in taken):
-                    self.panel.text(place, self.top + BAR_TOP + BAR + 20, level(value), f"{look} middle")
-                    taken.append((value, place, half))
-                    break
+    def _levels(self, rays: Sequence[Boundary], y: float) -> None:
+        """Certified levels are always written, and push each other apart. The ends are written where there is room."""
 
+        def half(value: float) -> float:
+            return 0.6 * LETTER * len(level(value, self.span.term)) + 2
 
-def _held_share(line: Line, span: Span) -> float:
-    return sum(abs(span.share(ray.holds_at) - span.share(ray.origin)) for ray in line.rays if ray.holds_at is not None)
+        ends = [(end, look) for ray in rays for end, look in ((ray.holds_at, "holds"), (ray.fails_at, "fails"))]
+        certified = sorted({(end, look) for end, look in ends if end is not None})
+        xs = _spread([self.x(value) for value, _ in certified], [half(value) for value, _ in certified])
+        placed = [(x, value, look) for x, (value, look) in zip(xs, certified, strict=True)]
+        for value in (end for ray in rays for end in (ray.limit, ray.origin)):
+            (x,) = _spread([self.x(value)], [half(value)])
+            if all(value != other and abs(x - at) >= half(value) + half(other) for at, other, _ in placed):
+                placed.append((x, value, "minor"))
+        for x, value, look in placed:
+            self.panel.text(x, y, level(value, self.span.term), look, ha="center")
 
 
-def _label(rays: Sequence[Boundary]) -> str:
-    return " ".join(f"{ray.title}: {boundary_sentence(ray)}." for ray in rays)
+def _spread(wanted: Sequence[float], halves: Sequence[float]) -> list[float]:
+    """Places for labels in rising order: the mean of pushing overlaps to the right and pushing them to the left."""
+
+    def pushed(places: Sequence[float], widths: Sequence[float]) -> list[float]:
+        moved, edge = [], 0.0
+        for index, (place, half) in enumerate(zip(places, widths, strict=True)):
+            moved.append(max(min(place, WIDTH - 2 * sum(widths[index:]) + half), edge + half))
+            edge = moved[-1] + half
+        return moved
+
+    mirrored = pushed([WIDTH - x for x in reversed(wanted)], halves[::-1])[::-1]
+    return [(right + WIDTH - left) / 2 for right, left in zip(pushed(wanted, halves), mirrored, strict=True)]
 
 
-def _figure(name: str, title: str, panels: list[Panel], columns: int, reports: Iterable[Report]) -> Figure:
-    shares = " or ".join(dict.fromkeys(f"{100 * report.header.probability:.4g}%" for report in reports))
+def _figure(
+    name: str, title: str, panels: list[Panel], columns: int, reports: Iterable[Report], more: str = ""
+) -> Figure:
+    shares = " or ".join(dict.fromkeys(percent(report.header.probability) for report in reports))
     caption = (
         f"One shift at a time. Survival is at least {shares} where a solid bar ends (bold) and below that where the "
         "cross-hatching begins (italic), at 95% confidence for each such pair. Other levels were only sampled."
+        f"{more} {SHORT_DOCTRINE}"
     )
-    used = [look for look in KEY if any(look in panel.looks for panel in panels)]
-    return Figure(name, title, panels, columns, key(*used), caption, SHORT_DOCTRINE)
+    used = {mark.look for panel in panels for mark in panel.marks if mark.kind != "text"}
+    legend = {look: text for look, text in LEGEND.items() if look in used}
+    return Figure(name, title, panels, columns * (WIDTH + GUTTER) - GUTTER, legend, caption)

@@ -1,23 +1,31 @@
-"""A figure, and saving one as SVG or PNG."""
+"""A figure, and saving one as SVG, PNG or PDF."""
 
-import math
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from nca_props.records.errors import InputError
-from nca_props.records.report import DOCTRINE
+from nca_props.records.errors import InputError, suggestion
 from nca_props.records.writing import write_files
-from nca_props.report.figures.panel import LETTER, Panel, well_formed
-from nca_props.report.pictures import PICTURE, as_large_png
-from nca_props.report.templating import templates
+from nca_props.report.figures import style
+from nca_props.report.figures.panel import Panel, key_entry
 
-MARGIN, GUTTER, GAP, LEADING = 16, 24, 6, 16
-PNG_ZOOM = 3
+MARGIN, GUTTER, GAP, SIDE = 14, 20, 6, 108
 
-_first, *_, _last = DOCTRINE.split(". ")
-SHORT_DOCTRINE = f"{_first}. {_last}"
+
+class Shown(NamedTuple):
+    """A picture with its words. A page shows it as it is stored, and a saved figure as a panel."""
+
+    picture: str
+    heading: str
+    note: str = ""
+
+    def panel(self) -> Panel:
+        panel = Panel(SIDE, 0, self.heading)
+        top = panel.paragraph(0, 13, self.heading, "strong", SIDE + GUTTER) + 8
+        panel.picture(0, top, SIDE, self.picture)
+        panel.height = panel.paragraph(0, top + SIDE + 13, self.note, "minor", SIDE + GUTTER - 4) + 4
+        return panel
 
 
 @dataclass(frozen=True)
@@ -25,72 +33,60 @@ class Figure:
     name: str
     title: str
     panels: Sequence[Panel] = field(repr=False)
-    columns: int = 1
-    key: Sequence[Panel] = field(default=(), repr=False)
-    """The entries of its legend."""
+    width: float = 720
+    """Of a saved figure, whose panels fill rows as words fill lines."""
+    legend: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What each look means."""
     caption: str = ""
-    doctrine: str = ""
-    """It goes wherever a map of what holds goes."""
+    pictures: Sequence[Shown] = field(default=(), repr=False)
+
+    @property
+    def key(self) -> list[Panel]:
+        return [key_entry(look, text) for look, text in self.legend.items()]
+
+    def files(self, kinds: Sequence[str] = style.FORMATS) -> dict[str, bytes]:
+        """By the ending of the file's name. Each is dark on white, with its title, legend and caption."""
+        placed: list[tuple[float, float, Panel]] = []
+        bottom = MARGIN - GAP
+        pictures = [shown.panel() for shown in self.pictures]
+        title, caption = self._words(self.title, "title"), self._words(self.caption, "minor")
+        for panels, gutter in ([title], 0), (pictures, GUTTER), (self.panels, GUTTER), (self.key, 0), ([caption], 0):
+            x, y = 0.0, bottom + GAP
+            for panel in panels:
+                x, y = (0, bottom + GAP) if x and x + panel.width > self.width else (x, y)
+                placed.append((MARGIN + x, y, panel))
+                x, bottom = x + panel.width + gutter, max(bottom, round(y + panel.height))
+        with style.canvas(self.width + 2 * MARGIN, bottom + MARGIN, self.name) as figure:
+            for left, top, panel in placed:
+                panel.draw(figure, left, top)
+            return {kind: style.rendered(figure, kind, self.title) for kind in kinds}
 
     def svg(self) -> str:
-        """A file of its own, dark on white, whose text stays text."""
-        rows = math.ceil(len(self.panels) / self.columns)
-        columns = [self.panels[first : first + rows] for first in range(0, len(self.panels), rows)]
-        widths = [max(panel.width for panel in column) + GUTTER for column in columns]
-        sheet = _Sheet(sum(widths) - GUTTER)
-        sheet.write(self.title, "title", 1.25)
-        sheet.stack(columns, widths)
-        sheet.flow(self.key)
-        sheet.write(f"{self.caption} {self.doctrine}", "minor", 0.9)
-        size = {"width": round(sheet.width + 2 * MARGIN), "height": round(sheet.bottom + MARGIN)}
-        file = templates.get_template("figure.svg").render(title=self.title, placed=sheet.placed, **size)
-        return well_formed(PICTURE.sub(lambda match: as_large_png(match[0]), file))
+        return self.files(["svg"])["svg"].decode()
 
     def png(self) -> bytes:
-        # It brings its own font, so text is drawn even in a container that has none.
-        from vl_convert import svg_to_png
-
-        return svg_to_png(self.svg(), scale=PNG_ZOOM)
+        return self.files(["png"])["png"]
 
     def save(self, path: str | Path) -> None:
-        """As SVG or PNG, by the file's ending."""
-        ending = Path(path).suffix.lower()
-        if ending not in (".svg", ".png"):
-            raise InputError(f"A figure cannot be saved as {path}. End the name in .svg or .png.")
-        write_files({Path(path): self.svg() if ending == ".svg" else self.png()})
+        """As SVG, PNG or PDF, by the file's ending."""
+        kind = Path(path).suffix.lower()[1:]
+        if kind not in style.FORMATS:
+            raise InputError(f"A figure cannot be saved as {path}. End the name in .svg, .png or .pdf.")
+        write_files({Path(path): self.files([kind])[kind]})
 
     def _repr_svg_(self) -> str:
         """A notebook shows the figure."""
         return self.svg()
 
+    def _words(self, text: str, look: str) -> Panel:
+        words = Panel(self.width, 0, text)
+        words.height = words.paragraph(0, 12, text, look) + 4
+        return words
 
-@dataclass
-class _Sheet:
-    """A saved figure's layout, filled from the top down."""
 
-    width: float
-    bottom: float = MARGIN - GAP
-    placed: list[tuple[float, float, Panel]] = field(default_factory=list)
+class Figures(dict[str, Figure]):
+    """By a name that is safe as a file's. What was not measured has no figure."""
 
-    def write(self, text: str, look: str, size: float) -> None:
-        lines = textwrap.wrap(text, int(self.width / (size * LETTER)))
-        words = Panel(self.width, len(lines) * size * LEADING, text)
-        for index, line in enumerate(lines):
-            words.text(0, (index + 0.75) * size * LEADING, line, look)
-        self.stack([[words]], [self.width])
-
-    def stack(self, columns: Sequence[Sequence[Panel]], widths: Sequence[float]) -> None:
-        top, x = self.bottom, float(MARGIN)
-        for column, width in zip(columns, widths, strict=True):
-            y = top
-            for panel in column:
-                self.placed.append((x, y + GAP, panel))
-                y += GAP + panel.height
-            x, self.bottom = x + width, max(self.bottom, y)
-
-    def flow(self, entries: Sequence[Panel]) -> None:
-        x, y = 0.0, self.bottom + GAP
-        for entry in entries:
-            x, y = (0, y + entry.height) if x + entry.width > self.width else (x, y)
-            self.placed.append((MARGIN + x, y, entry))
-            x, self.bottom = x + entry.width, y + entry.height
+    def __missing__(self, name: str) -> Figure:
+        way_out = suggestion(name, self) if self else "It has none: the quick profile searches no boundary."
+        raise KeyError(f"The report has no figure called {name}. {way_out}")

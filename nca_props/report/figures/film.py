@@ -1,44 +1,37 @@
 """A counterexample's stills, and its error over time."""
 
+from typing import TYPE_CHECKING
+
 from nca_props.records.finding import Counterexample, Film
 from nca_props.records.report import Header
-from nca_props.report.figures.figure import Figure
+from nca_props.report.figures.chart import WIDTH, chart, measure_span, plot
+from nca_props.report.figures.figure import GUTTER, SIDE, Figure, Shown
 from nca_props.report.figures.panel import Panel
-from nca_props.report.figures.plot import HEIGHT, TOP, Plot, Span, error_span
-from nca_props.report.wording import confirmation
+from nca_props.report.lines import Span
+from nca_props.report.wording import confirmation, level, measures
 
-SIDE, GAP = 112, 6
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def filmstrip(found: Counterexample, header: Header) -> Figure:
-    film = found.film
-    panels = [_stills(film), _errors(film, header.threshold)] if film else []
-    title = f"{header.name}: {found.description}"
-    return Figure(f"counterexample-{found.name}", title, panels, 2, caption=f"{confirmation(header, found)}.")
+    name, title = f"counterexample-{found.name}", f"{header.name}: {found.description}"
+    if not (film := found.film):
+        return Figure(name, title, [])
+    stills = [Shown(still.picture, *still.label.split(", ", 1)) for still in film.stills]
+    width = max(len(stills) * (SIDE + GUTTER), WIDTH)
+    return Figure(name, title, [_errors(film, header)], width, {}, f"{confirmation(header, found)}.", stills)
 
 
-def _stills(film: Film) -> Panel:
-    panel = Panel(len(film.stills) * (SIDE + GAP) + 2, HEIGHT, ", ".join(still.label for still in film.stills))
-    for index, still in enumerate(film.stills):
-        left = 1 + index * (SIDE + GAP)
-        first, _, second = still.label.partition(", ")
-        panel.text(left, 13, first, "strong", room=SIDE)
-        panel.picture(left, TOP - 4, SIDE, still.picture)
-        if second:
-            panel.text(left, TOP + SIDE + 11, second, "minor", room=SIDE + GAP)
-    return panel
+def _errors(film: Film, header: Header) -> Panel:
+    def draw(axes: "Axes") -> None:
+        (bottom, top), points = axes.get_ylim(), list(zip(film.steps, film.errors, strict=False))
+        plot(axes, "limit", [(x, header.threshold) for x in axes.get_xlim()])
+        plot(axes, "shock", *([(step, bottom), (step, top)] for step in film.shocks))
+        plot(axes, "curve", points)
+        plot(axes, "cross", [(step, top) for step, error in points if error is None])
 
-
-def _errors(film: Film, threshold: float) -> Plot:
+    error = measures(header)["error"]
+    across, up = Span(0, max(film.steps, default=1)), measure_span([header.threshold, *film.errors], error, log=True)
     x_title = "step (dotted: a shock)" if film.shocks else "step"
-    plot = Plot("error", x_title, Span(0, max(film.steps, default=1)), error_span(film.errors, threshold))
-    plot.axes()
-    plot.bar(threshold, f"threshold {threshold:g}")
-    for step in film.shocks:
-        plot.upright(step, "shock")
-    measured = list(zip(film.steps, film.errors, strict=False))
-    plot.path("curve", [plot.at(step, error) for step, error in measured if error is not None])
-    for step, error in measured:
-        if error is None:
-            plot.non_finite(step)
-    return plot
+    return chart(error.title, x_title, across, up, draw, f"- - threshold {level(header.threshold, error)}")

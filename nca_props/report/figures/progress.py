@@ -1,14 +1,21 @@
 """Boundaries against training step."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from nca_props.records.boundary import Boundary
-from nca_props.records.report import Report
-from nca_props.report.figures.figure import Figure
-from nca_props.report.figures.key import key
-from nca_props.report.figures.plot import Plot, Span
+from nca_props.records.report import Header, Report
+from nca_props.report.figures.chart import WIDTH, chart, plot
+from nca_props.report.figures.figure import GUTTER, Figure
+from nca_props.report.figures.panel import Panel
+from nca_props.report.lines import Line, Span
+from nca_props.report.wording import axis_term
 
-CAPTION = "The boundary lies between the two marks. A checkpoint has no mark where nothing was certified."
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CAPTION = "The boundary lies between the dot and the cross. A checkpoint has no mark where nothing was certified."
+LEGEND = {"dot": "holds at", "cross": "fails at", "estimate": "estimate"}
 
 
 def progress(reports: Sequence[Report]) -> Figure:
@@ -19,28 +26,20 @@ def progress(reports: Sequence[Report]) -> Figure:
             histories.setdefault(ray.name, []).append((step, ray))
     steps = {step for step, _ in dated}
     panels = [
-        _history(history, Span(min(steps), max(steps)))
+        _history(history, Span(min(steps), max(steps)), reports[-1].header)
         for history in histories.values()
         if len(steps) > 1 and any(ray.holds_at is not None or ray.fails_at is not None for _, ray in history)
     ]
-    legend = key(dot="holds at", cross="fails at")
-    return Figure("progress", "Boundaries against training step", panels, 4, legend, CAPTION)
+    return Figure("progress", "Boundaries against training step", panels, 4 * WIDTH + 3 * GUTTER, LEGEND, CAPTION)
 
 
-def _history(history: list[tuple[int, Boundary]], steps: Span) -> Plot:
-    last = history[-1][1]
-    ends = [end for _, ray in history for end in (ray.origin, ray.limit)]
-    plot = Plot(last.title, "training step", steps, Span(min(ends), max(ends), last.log))
-    plot.axes()
-    strokes: list[list[tuple[float, float]]] = [[]]
-    for step, ray in history:
-        plot.path("whisker", [plot.at(step, end) for end in (ray.holds_at, ray.fails_at) if end is not None])
-        if ray.fails_at is not None:
-            plot.cross(*plot.at(step, ray.fails_at))
-        if ray.holds_at is None:
-            strokes.append([])
-        else:
-            strokes[-1].append(plot.at(step, ray.holds_at))
-            plot.dot(*strokes[-1][-1], radius=3)
-    plot.path("holds-at", *strokes)
-    return plot
+def _history(history: list[tuple[int, Boundary]], steps: Span, header: Header) -> Panel:
+    def draw(axes: "Axes") -> None:
+        plot(axes, "whisker", *([(step, ray.holds_at), (step, ray.fails_at)] for step, ray in history))
+        plot(axes, "holds-at", [(step, ray.holds_at) for step, ray in history])
+        plot(axes, "dot", [(step, ray.holds_at) for step, ray in history])
+        plot(axes, "cross", [(step, ray.fails_at) for step, ray in history])
+        plot(axes, "estimate", [(step, ray.estimate.value) for step, ray in history if ray.estimate])
+
+    rays = tuple(ray for _, ray in history)
+    return chart(rays[-1].title, "training step", steps, Line(rays, axis_term(header, rays[0].axis)).span, draw)
