@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from pages import HOSTILE_NAMES, Reading, boundary, counterexample, eventful_report, film, report, verdict
 
-from nca_props.records.report import DOCTRINE
+from nca_props.report.overview import DOCTRINE
 from nca_props.report.files import comparison_files, drawn_files
 
 

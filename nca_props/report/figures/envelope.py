@@ -119,7 +119,7 @@ class _Strip:
         """Certified levels are always written, and push each other apart. The ends are written where there is room."""
 
         def half(value: float) -> float:
-            return 0.6 * LETTER * len(level(value, self.span.term)) + 2
+            return 0.6 * LETTER * len(level(value, self.span.term)) + 4
 
         ends = [(end, look) for ray in rays for end, look in ((ray.holds_at, "holds"), (ray.fails_at, "fails"))]
         certified = sorted({(end, look) for end, look in ends if end is not None})

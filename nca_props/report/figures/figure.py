@@ -23,6 +23,7 @@ class Shown(NamedTuple):
     def panel(self) -> Panel:
         panel = Panel(SIDE, 0, self.heading)
         top = panel.paragraph(0, 13, self.heading, "strong", SIDE + GUTTER) + 8
+        panel.box(-0.5, SIDE + 0.5, top - 0.5, SIDE + 1, "frame")
         panel.picture(0, top, SIDE, self.picture)
         panel.height = panel.paragraph(0, top + SIDE + 13, self.note, "minor", SIDE + GUTTER - 4) + 4
         return panel
@@ -48,9 +49,9 @@ class Figure:
         """By the ending of the file's name. Each is dark on white, with its title, legend and caption."""
         placed: list[tuple[float, float, Panel]] = []
         bottom = MARGIN - GAP
-        pictures = [shown.panel() for shown in self.pictures]
+        body = [*self.panels, *(shown.panel() for shown in self.pictures)]
         title, caption = self._words(self.title, "title"), self._words(self.caption, "minor")
-        for panels, gutter in ([title], 0), (pictures, GUTTER), (self.panels, GUTTER), (self.key, 0), ([caption], 0):
+        for panels, gutter in ([title], 0), (body, GUTTER), (self.key, 0), ([caption], 0):
             x, y = 0.0, bottom + GAP
             for panel in panels:
                 x, y = (0, bottom + GAP) if x and x + panel.width > self.width else (x, y)

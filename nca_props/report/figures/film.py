@@ -19,7 +19,7 @@ def filmstrip(found: Counterexample, header: Header) -> Figure:
     if not (film := found.film):
         return Figure(name, title, [])
     stills = [Shown(still.picture, *still.label.split(", ", 1)) for still in film.stills]
-    width = max(len(stills) * (SIDE + GUTTER), WIDTH)
+    width = WIDTH + len(stills) * (SIDE + GUTTER)
     return Figure(name, title, [_errors(film, header)], width, {}, f"{confirmation(header, found)}.", stills)
 
 

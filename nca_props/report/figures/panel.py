@@ -91,7 +91,7 @@ class Panel:
                 x, y, width, height = area(xs, ys)
                 figure.add_artist(Rectangle((x, y), width, height, zorder=order, **{"lw": 0} | BOXES[look]))
             else:
-                mount = figure.add_axes(area(xs, ys))
+                mount = figure.add_axes(area(xs, ys), zorder=order)
                 mount.imshow(enlarged(opened(content).convert("RGB")), interpolation="none")
                 mount.set_axis_off()
 

@@ -57,6 +57,7 @@ BOXES: dict[str, dict[str, Any]] = {
     "fails": {"fc": LIGHT["fails-tint"], "ec": FAILS, "hatch": "xxxxx"},
     "clipped": {"fc": RULE, "ec": MUTED, "hatch": "|||||"},
     "sampled": {"fc": PAPER, "ec": MUTED, "lw": 0.5},
+    "frame": {"fc": PAPER, "ec": RULE, "lw": 0.7},
     "fails-end": {"fc": FAILS},
     "trained": {"fc": TRAINED},
     "trained-band": {"fc": LIGHT["trained-tint"]},
