@@ -16,9 +16,9 @@ def draw(
     figures: Annotated[bool, typer.Option("--figures", help="Also save every figure as SVG and PNG.")] = False,
 ) -> None:
     """Draw a report's page and tables again from report.json alone."""
-    from nca_props.records.writing import write_files
     from nca_props.report.figures import comparison_figures, figures_of
     from nca_props.report.files import comparison_files, drawn_files
+    from nca_props.report.ownership import write_ours
     from nca_props.report.reading import read_report
     from nca_props.report.wording import shown_path
 
@@ -31,7 +31,7 @@ def draw(
         drawn = figures_of(stored[0]) if alone else comparison_figures(stored)
         for name, figure in drawn.items():
             files |= {f"figures/{name}.svg": figure.svg(), f"figures/{name}.png": figure.png()}
-    write_files({folder / name: content for name, content in files.items()})
+    write_ours(folder, files)
     if figures:
         print(f"Figures: {len(drawn)} in {shown_path(folder / 'figures')}")
     print(f"Report: {shown_path(folder / ('index.html' if alone else 'comparison.html'))}")

@@ -17,16 +17,16 @@ def compare(
     report_dir: Annotated[Path, typer.Option(help="Where to write comparison.html.")] = Path("reports"),
 ) -> None:
     """Show which boundaries moved. Exits with 1 if one lost ground, and 3 if one vanished."""
-    from nca_props.records.writing import write_files
     from nca_props.report import terminal
     from nca_props.report.compare import changes
     from nca_props.report.files import comparison_files
+    from nca_props.report.ownership import write_ours
     from nca_props.report.reading import read_report
     from nca_props.report.wording import shown_path
 
     before, now = read_report(old), read_report(new)
     now = now.model_copy(update={"changes": changes(before, now)})
-    write_files({report_dir / name: content for name, content in comparison_files([before, now]).items()})
+    write_ours(report_dir, comparison_files([before, now]))
     parts = [terminal.comparison([before, now]), terminal.moves(now.changes), terminal.gaps(now)]
     print(*filter(None, parts), f"Report: {shown_path(report_dir / 'comparison.html')}", sep="\n\n")
     statuses = {change.status for change in now.changes}

@@ -38,7 +38,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "nca_each(argument, select): one item for each thing that the task plans")
-    config.addinivalue_line("markers", "measures: the item only measures, and tests no claim")
+    config.addinivalue_line("markers", "nca_measure: only measures, and tests no claim")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(_Listener(config))
 

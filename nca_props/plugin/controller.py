@@ -7,20 +7,22 @@ from typing import Any
 import pytest
 
 from nca_props.plugin import options
-from nca_props.plugin.job import Job, custom_code, make_jobs, start, usage_errors
+from nca_props.plugin.job import Job, custom_code, make_jobs, start
 from nca_props.plugin.messages import Message, Plan
+from nca_props.plugin.options import usage_errors
 from nca_props.plugin.progress import Progress
 from nca_props.records.boundary import Boundary
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Hunt, Map, Rows
 from nca_props.records.report import Report
 from nca_props.records.verdict import Verdict
-from nca_props.records.writing import write_files
+from nca_props.records.writing import locked
 from nca_props.report import terminal
-from nca_props.report.compare import change, changes, require_comparable
+from nca_props.report.compare import changes, require_comparable
+from nca_props.report.ownership import require_ours, write_ours
 from nca_props.report.reading import read_report
-from nca_props.report.store import PARTIAL, require_writable, write_report
-from nca_props.report.wording import change_text, shown_path
+from nca_props.report.store import PARTIAL, folder_for, is_whole, require_writable, write_report
+from nca_props.report.wording import shown_path
 
 
 class Controller:
@@ -30,22 +32,32 @@ class Controller:
         self._baseline: Report | None = None
         self._plans: list[Plan] = []
         self._messages: dict[str, Message] = {}
-        self._paths: list[Path] = []
+        self._root = Path(self._options.report_dir).absolute()
+        self._failures: list[Any] = []
         self.reports: list[Report] = []
+        self.pages: list[Path] = []
         self.unwritten: InputError | None = None
+
+    @property
+    def exit_code(self) -> int:
+        """As `nca-props check` gives it. pytest's own cannot tell a failed claim from a crash."""
+        codes = {report.exit_code or 3 * _inapplicable(report) for report in self.reports}
+        refused = self.unwritten or any(message.refusal for message in self._messages.values())
+        return 2 if refused else 1 if 1 in codes else max(codes, default=0)
 
     def prepare(self) -> list[Job]:
         """Load everything once, and refuse bad input before any work is done."""
         if self._jobs:
             return self._jobs
         config = self._config
-        self._jobs = make_jobs(config)
-        custom = custom_code(config)
         with usage_errors():
             self._baseline = read_report(Path(self._options.baseline)) if self._options.baseline else None
+            self._jobs, custom = make_jobs(config), custom_code(config)
+            if len(self._jobs) > 1:
+                require_ours(self._root, [self._root / "comparison.html", self._root / "comparison.csv"])
             for job in self._jobs:
                 harness = start(job, config, custom, self._options.device)
-                require_writable(Path(job.folder))
+                require_writable(self._root, Path(job.folder))
                 if self._baseline:
                     require_comparable(self._baseline.header, harness.header)
         # Items differ a hundredfold in length, so xdist should hand them out one at a time.
@@ -60,23 +72,22 @@ class Controller:
     def receive(self, report: Any) -> None:
         message = self._messages[report.nodeid] = Message.model_validate_json(report.nca)
         self._plans = self._plans or message.plans
-        before = {boundary.name: boundary for boundary in self._baseline.boundaries} if self._baseline else {}
-        for finding in message.findings:
-            if isinstance(finding, Boundary) and (moved := change(before.get(finding.name), finding)).status == "lost":
-                report.outcome = "failed"
-                report.longrepr = f"Lost ground against the baseline: {moved.title}.\n  {change_text(moved)}"
+        if report.failed and isinstance(report.longrepr, str):
+            self._failures.append(report)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self.reports = [self._assembled(plan) for plan in self._plans]
         try:
-            for plan, report in zip(self._plans, self.reports, strict=True):
-                self._paths.append(write_report(report, Path(plan.folder)) / "index.html")
-            if len(self.reports) > 1:
-                self._write_comparison()
+            if self.reports:
+                with locked(self._root):
+                    self._write()
         except InputError as error:
             self.unwritten = error
-        fell_short = any(moved.status in ("lost", "vanished") for report in self.reports for moved in report.changes)
-        if session.exitstatus == pytest.ExitCode.OK and (fell_short or self.unwritten):
+        # Verdicts have failed their own tests already, unless the user expects them to fail.
+        gates = (Report(header=report.header, changes=report.changes).exit_code for report in self.reports)
+        if session.exitstatus == pytest.ExitCode.OK and (
+            self.unwritten or any(gates) or any(map(_inapplicable, self.reports))
+        ):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -90,7 +101,12 @@ class Controller:
             write(f"\n{terminal.comparison(self.reports)}")
         if self.reports:
             write("")
-        for path in self._paths:
+        for report in self.reports:
+            if all(verdict.status == "not applicable" for verdict in report.verdicts):
+                write(f"No claim about {report.header.name} was tested.")
+            if report.header.bundled and not self._options.checkpoint:
+                write(f"No checkpoint was named, so this tested the bundled {report.header.name}.")
+        for path in self.pages:
             write(f"Report: {shown_path(path)}")
         if self.unwritten:
             write(f"ERROR: {self.unwritten}")
@@ -115,10 +131,26 @@ class Controller:
             return report
         return report.model_copy(update={"changes": changes(self._baseline, report, selected_only=plan.partial)})
 
-    def _write_comparison(self) -> None:
+    def _write(self) -> None:
         from nca_props.report.files import comparison_files
 
-        whole = not any(report.partial or report.missing for report in self.reports)
-        folder = Path(self._options.report_dir).absolute() / ("" if whole else PARTIAL)
-        write_files({folder / name: content for name, content in comparison_files(self.reports).items()})
-        self._paths.append(folder / "comparison.html")
+        for plan, report in zip(self._plans, self.reports, strict=True):
+            # Chosen again, since another run may have taken the folder meanwhile.
+            folder = folder_for(self._root, plan.header.name, plan.header.source, baseline=self._options.baseline)
+            place = write_report(report, folder)
+            self.pages.append(place / "index.html")
+            # A worker's replay commands could only guess where the report would go.
+            guessed = Path(plan.folder) / (PARTIAL if plan.partial else "")
+            for failure in self._failures:
+                if failure.nodeid in plan.tests:
+                    old, new = (shown_path(each / "counterexamples") for each in (guessed, place))
+                    failure.longrepr = failure.longrepr.replace(old, new)
+        if len(self.reports) > 1:
+            folder = self._root / ("" if all(map(is_whole, self.reports)) else PARTIAL)
+            write_ours(folder, comparison_files(self.reports))
+            self.pages.append(folder / "comparison.html")
+
+
+def _inapplicable(report: Report) -> bool:
+    """Claims were selected, and none of them could be tested."""
+    return {verdict.status for verdict in report.verdicts} == {"not applicable"}

@@ -2,8 +2,6 @@
 
 import glob
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +12,7 @@ from nca_props.harness import Harness
 from nca_props.model.custom import Custom
 from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
 from nca_props.plugin import options
+from nca_props.plugin.options import usage_errors
 from nca_props.records.errors import InputError
 from nca_props.report.store import folder_for, saved_counterexamples
 from nca_props.tasks.registry import load_subject
@@ -38,13 +37,7 @@ def make_jobs(config: pytest.Config) -> list[Job]:
         for checkpoint in expand(given.checkpoint or [DEFAULT_CHECKPOINT]):
             subject = load_subject(checkpoint, given.target, custom)
             taken = [Path(job.folder) for job in jobs]
-            folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken)
-            if given.baseline and Path(given.baseline).resolve() in (
-                folder.resolve(),
-                folder.resolve() / "report.json",
-            ):
-                # A regression that replaced its own baseline would pass on the next run.
-                folder /= "new"
+            folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken, given.baseline)
             saved = [each.model_dump_json() for each in saved_counterexamples(folder)]
             jobs.append(Job(subject.to_bytes(), str(folder), saved, custom.name))
     return jobs
@@ -67,7 +60,8 @@ def start(job: Job, config: pytest.Config, custom: Custom, device: str) -> Harne
 
 def custom_code(config: pytest.Config) -> Custom:
     custom = config.hook.pytest_nca_custom(config=config) or Custom()
-    return replace(custom, module=module) if (module := options.read(config).module) else custom
+    given = options.read(config)
+    return replace(custom, **{name: code for name in options.CODE if (code := getattr(given, name))})
 
 
 def expand(patterns: list[str]) -> list[str]:
@@ -82,12 +76,3 @@ def expand(patterns: list[str]) -> list[str]:
         for match in sorted(matches, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)):
             found.setdefault(Path(match).resolve(), match)
     return list(found.values())
-
-
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    """pytest prints these as one line, without a traceback."""
-    try:
-        yield
-    except InputError as error:
-        raise pytest.UsageError(str(error)) from None

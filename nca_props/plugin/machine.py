@@ -1,4 +1,4 @@
-"""Sharing the machine: workers times threads never exceeds the cores."""
+"""Sharing the machine: one worker a core, and one thread a worker."""
 
 import math
 import os
@@ -34,12 +34,14 @@ def device_for(device: str, worker: int) -> str:
     return f"cuda:{worker % max(torch.cuda.device_count(), 1)}"
 
 
-def limit_threads(workers: int) -> None:
+def limit_threads() -> None:
+    """A step is too small to share: threads mostly wait for each other, and for long on a busy machine."""
     from threadpoolctl import threadpool_limits
 
-    threads = max(cores() // workers, 1)
-    # The variable reaches a torch that is imported later; the call reaches one that already was.
-    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+    # The variables reach a torch that is imported later; the calls reach one that already was.
+    asked = os.environ.setdefault("OMP_NUM_THREADS", "1")
+    threads = int(asked) if asked.isdigit() and int(asked) else 1
+    os.environ["MKL_NUM_THREADS"] = str(threads)
     threadpool_limits(threads)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)

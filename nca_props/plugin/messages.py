@@ -14,6 +14,8 @@ class Plan(Record):
     tests: list[str]
     """The selected tests' IDs, in the order that their findings are reported."""
     partial: bool
+    seconds: float = 0
+    """A rough guess at how long these tests take one worker."""
 
 
 class Message(Record):
@@ -22,3 +24,5 @@ class Message(Record):
     findings: list[Finding] = []
     ended: Literal["finished", "assertion"] | None = None
     """None if the test has yet to run, or crashed."""
+    refusal: str = ""
+    """The message of an InputError that ended the test."""

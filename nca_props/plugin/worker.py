@@ -5,6 +5,7 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 from nca_props.harness import Falsified, Harness
 from nca_props.harness.context import FALSE_ALARMS, LEAST_SHARES
@@ -15,6 +16,7 @@ from nca_props.plugin.machine import device_for, limit_threads
 from nca_props.plugin.messages import Message, Plan
 from nca_props.records.axis import slug
 from nca_props.records.condition import derive_rng
+from nca_props.records.errors import InputError
 from nca_props.records.report import SavedCounterexample
 from nca_props.report.store import PARTIAL
 
@@ -24,8 +26,7 @@ LONGEST_NAME = 100
 class Worker:
     def __init__(self, config: pytest.Config, jobs: list[Job]) -> None:
         sent = getattr(config, "workerinput", {})
-        if sent:
-            limit_threads(sent["workercount"])
+        limit_threads()
         device = device_for(options.read(config).device, int(re.sub(r"\D", "", sent.get("workerid", "")) or 0))
         custom = custom_code(config)
         self.harnesses = [start(job, config, custom, device) for job in jobs]
@@ -42,7 +43,7 @@ class Worker:
         if marker:
             argument, select = marker.args
             planned = [
-                pytest.param(slot, work, id=slug(labels[slot], name))
+                pytest.param(slot, work, id="-".join(filter(None, [labels[slot], name])))
                 for slot, harness in enumerate(self.harnesses)
                 for name, work in select(harness).items()
             ]
@@ -55,12 +56,15 @@ class Worker:
         # A property with nothing to test for this task is not even a skip.
         items[:] = [item for item in items if not item.get_closest_marker("nca_each") or _work(item) is not None]
         yield
-        self._plan(items)
-        # The longest first, so that no worker is left with one at the end.
+        # Claims come first, for an early verdict. Then the longest, so that no worker is left with one at the end.
         places = [index for index, item in enumerate(items) if _work(item) is not None]
-        ordered = sorted((items[i] for i in places), key=lambda item: (self._slot(item), -_cost(_work(item))))
+        ordered = sorted((items[i] for i in places), key=lambda item: (_measures(item), self._slot(item), -_cost(item)))
         for index, item in zip(places, ordered, strict=True):
             items[index] = item
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if self._harness(item) and is_hypothesis_test(test := getattr(item, "function", None)):
+            _allow_slow_examples(test)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -77,21 +81,25 @@ class Worker:
         error = call.excinfo.value if call.excinfo else None
         message = Message(plans=self._plans)
         self._plans = []
-        if isinstance(error, Falsified):
+        if isinstance(error, Falsified | InputError):
             report.longrepr = str(error)
         if call.when == "call" or report.skipped:
             own_assertion = isinstance(error, AssertionError | pytest.fail.Exception) and _work(item) is None
             finished = not report.failed or isinstance(error, Falsified)
             message = Message(
-                findings=harness.findings, ended="finished" if finished else "assertion" if own_assertion else None
+                plans=message.plans,
+                findings=harness.findings,
+                ended="finished" if finished else "assertion" if own_assertion else None,
+                refusal=str(error) if report.failed and isinstance(error, InputError) else "",
             )
         report.nca = message.model_dump_json()
         return report
 
-    def _plan(self, items: list[pytest.Item]) -> None:
-        ours = [item for item in items if self._harness(item)]
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Only now is the selection final: --lf and other plugins deselect after our own hook has run."""
+        ours = [item for item in session.items if self._harness(item)]
         # Each checkpoint's own tests, controls and claims all share the run's false alarms.
-        claims = sum(_work(item) is None or item.get_closest_marker("nca_each").args[0] != "work" for item in ours)  # type: ignore[union-attr]
+        claims = sum(not _measures(item) for item in ours)
         for slot, harness in enumerate(self.harnesses):
             harness.context.alpha = FALSE_ALARMS / max(LEAST_SHARES, claims + 2 * len(self.harnesses))
             tests = [item for item in ours if self._slot(item) == slot]
@@ -124,8 +132,19 @@ def _key(work: Any) -> tuple[type, str]:
     return type(work), getattr(work, "name", "")
 
 
-def _cost(work: Any) -> float:
-    return float(getattr(work, "cost", 0))
+def _cost(item: pytest.Item) -> float:
+    return float(getattr(_work(item), "cost", 0))
+
+
+def _measures(item: pytest.Item) -> bool:
+    return item.get_closest_marker("nca_measure") is not None
+
+
+def _allow_slow_examples(test: Any) -> None:
+    """An example's first trials take far longer than Hypothesis allows, and a repeat of them does not."""
+    own = test._hypothesis_internal_use_settings
+    unchecked = {*own.suppress_health_check, HealthCheck.too_slow}
+    test._hypothesis_internal_use_settings = settings(own, deadline=None, suppress_health_check=list(unchecked))
 
 
 def _test_name(item: pytest.Item) -> str:

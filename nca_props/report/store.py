@@ -1,78 +1,122 @@
-"""Where reports go, and writing them so that nothing is lost."""
+"""Where reports go, and writing them so that nothing is lost and nothing stale is left in view."""
 
 import hashlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from nca_props.records.errors import InputError
+from nca_props.records.profile import PROFILES
 from nca_props.records.report import Report, SavedCounterexample
-from nca_props.records.writing import write_files
+from nca_props.records.writing import path_from
+from nca_props.report.ownership import is_foreign, require_ours, write_ours
 from nca_props.report.reading import Stored, read_counterexample, read_report, with_source
 from nca_props.report.wording import counterexample_path
 
-PARTIAL = "partial"
+PARTIAL, EARLIER = "partial", "earlier"
+FILES = ("report.json", "index.html", "summary.md", "matrix.csv", "boundaries.csv")
 
 
-def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = ()) -> Path:
-    """The folder named after the checkpoint's stem, unless another checkpoint's report is there."""
-    plain = root / (name if name.strip(".") else "checkpoint")
-    tag = hashlib.sha256(os.fsencode(_from(root, source))).hexdigest()[:8]
-    tagged = plain.with_name(f"{plain.name}-{tag}")
-    owners = {_owner(folder) for folder in (plain, plain / PARTIAL) if (folder / "report.json").exists()}
-    return plain if plain not in taken and owners <= {os.path.normpath(source)} else tagged
+def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = (), baseline: str | None = None) -> Path:
+    """The folder named after the checkpoint's stem, unless it holds another checkpoint's report or a user's files."""
+    folder = root / (name if name.strip(".") else "checkpoint")
+    owners = {report.header.source for report in _reports_in(folder).values()} - {os.path.normpath(source)}
+    if owners or folder in taken or folder.is_symlink() or any(map(is_foreign, _files_in(folder))):
+        tag = hashlib.sha256(os.fsencode(_from(root, source))).hexdigest()[:8]
+        folder = folder.with_name(f"{folder.name}-{tag}")
+    # A regression that replaced its own baseline would pass on the next run.
+    while baseline and any(path.exists() and path.samefile(baseline) for path in _places(folder) + _files_in(folder)):
+        folder /= "new"
+    return folder
 
 
-def saved_counterexamples(folder: Path) -> list[SavedCounterexample]:
-    """Those that broke a claim in an earlier run. A file that is not one of ours is left alone."""
-    saved = []
-    for path in (
-        *sorted(folder.glob("counterexamples/*.json")),
-        *sorted(folder.glob(f"{PARTIAL}/counterexamples/*.json")),
-    ):
-        with suppress(InputError):
-            saved.append(read_counterexample(path))
-    # One for each claim: a fresh failure before a replayed one, and a full run's before a partial run's.
-    saved.sort(key=lambda each: bool(each.claim and each.claim.replayed))
-    return list({each.claim.name: each for each in reversed(saved) if each.claim}.values())
-
-
-def require_writable(folder: Path) -> None:
+def require_writable(root: Path, folder: Path) -> None:
     """So that a run is not lost at its very end."""
     nearest = next(place for place in (folder, *folder.parents) if place.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"Reports cannot be written to {folder}: {nearest} is not a folder that you can write to.")
+    require_ours(root, _files_in(folder))
+
+
+def saved_counterexamples(folder: Path) -> list[SavedCounterexample]:
+    """Those that broke a claim in an earlier run."""
+    # One for each claim: a fresh failure before a replayed one, and a full run's before a partial run's.
+    saved = sorted((each for _, each in _saved_in(folder)), key=lambda each: bool(each.claim and each.claim.replayed))
+    return list({each.claim.name: each for each in reversed(saved) if each.claim}.values())
+
+
+def is_whole(report: Report) -> bool:
+    return not (report.partial or report.missing)
 
 
 def write_report(report: Report, folder: Path) -> Path:
-    """Returns the folder written to. A partial or incomplete run leaves a full report alone."""
+    """Returns the folder written to. `folder` itself shows the fullest report on the model that was tested last."""
     from nca_props.report.files import drawn_files
 
-    whole = not (report.partial or report.missing)
-    folder = folder if whole else folder / PARTIAL
-    earlier: list[Path] = []
-    with suppress(InputError):
-        earlier = [counterexample_path(folder, found) for found in read_report(folder).counterexamples]
+    before = _reports_in(folder)
+    standing = {place: old for place, old in before.items() if not _outdates(report, old)}
+    place = folder / _subfolder(report, standing.get(folder))
+    leaving = {each: old for each, old in before.items() if each == place or each not in standing}
 
     files: dict[Path, str | bytes] = {}
-    claims = {
-        v.counterexample.name: v.model_copy(update={"counterexample": None})
-        for v in report.verdicts
-        if v.counterexample
-    }
+    for each, old in leaving.items():
+        if (text := _text(old, folder)) != _text(report, folder):
+            day = date.fromtimestamp((each / "report.json").stat().st_mtime)
+            files |= _stored_files(old, folder / EARLIER / f"{day}-{hashlib.sha256(text.encode()).hexdigest()[:8]}")
+    files |= {place / name: content for name, content in drawn_files(report, place).items()}
+    if folder not in standing:
+        # CI jobs publish this file, however the run ended.
+        files[folder / "summary.md"] = files[place / "summary.md"]
+    files |= _stored_files(report, place)
+
+    stale = [each / name for each in leaving for name in FILES]
+    shown = {counterexample_path(each, found) for each, old in leaving.items() for found in old.counterexamples}
+    stale += [path for path, saved in _saved_in(folder) if _settles(report, saved, path in shown)]
+    require_ours(folder, stale)
+    write_ours(folder, {path.relative_to(folder).as_posix(): content for path, content in files.items()})
+    for path in set(stale) - set(files):
+        path.unlink(missing_ok=True)
+    return place
+
+
+def _subfolder(report: Report, standing: Report | None) -> str:
+    if not is_whole(report):
+        return PARTIAL
+    fuller = list(PROFILES)[list(PROFILES).index(report.header.profile) + 1 :]
+    return report.header.profile if standing and standing.header.profile in fuller else ""
+
+
+def _outdates(new: Report, old: Report) -> bool:
+    """Whether `old` would now mislead: it is about another model, or it passes where a claim has since failed."""
+    then, now = ((h.hashes["checkpoint"], h.module, h.definitions) for h in (old.header, new.header))
+    other_card = is_whole(new) and old.header.hashes != new.header.hashes
+    failed = any(verdict.failed and verdict.region is not None for verdict in new.verdicts)
+    return then != now or other_card or (failed and is_whole(old) and old.exit_code != 1)
+
+
+def _settles(report: Report, saved: SavedCounterexample, shown_by_leaving: bool) -> bool:
+    """A claim's counterexample stays until it is replayed and holds, or the card gives the claim up."""
+    if saved.claim is None:
+        return shown_by_leaving
+    verdicts = [verdict for verdict in report.verdicts if verdict.name == saved.claim.name]
+    if any(verdict.replayed and verdict.status in ("held", "not applicable") for verdict in verdicts):
+        return True
+    from_card = saved.claim.region is not None
+    return from_card and is_whole(report) and all(verdict.region != saved.claim.region for verdict in verdicts)
+
+
+def _stored_files(report: Report, folder: Path) -> dict[Path, str]:
+    """Its counterexamples, and last its report.json."""
+    bare = {"counterexample": None}
+    claims = {v.counterexample.name: v.model_copy(update=bare) for v in report.verdicts if v.counterexample}
+    header, files = report.header.model_copy(update={"target_picture": None}), {}
     for found in report.counterexamples:
-        bare = found.model_copy(update={"film": None})
-        header = report.header.model_copy(update={"target_picture": None})
-        saved = SavedCounterexample(header=header, counterexample=bare, claim=claims.get(found.name))
-        path = counterexample_path(folder, found)
+        unfilmed, path = found.model_copy(update={"film": None}), counterexample_path(folder, found)
+        saved = SavedCounterexample(header=header, counterexample=unfilmed, claim=claims.get(found.name))
         files[path] = _text(saved, path.parent, indent=1)
-    files |= {folder / name: content for name, content in drawn_files(report, folder).items()}
-    write_files(files | {folder / "report.json": _text(report, folder)})
-    for path in earlier:
-        if whole and path not in files:
-            path.unlink(missing_ok=True)
-    return folder
+    return files | {folder / "report.json": _text(report, folder)}
 
 
 def _text(stored: Stored, folder: Path, indent: int | None = None) -> str:
@@ -81,11 +125,29 @@ def _text(stored: Stored, folder: Path, indent: int | None = None) -> str:
 
 
 def _from(folder: Path, source: str) -> str:
-    return Path(os.path.relpath(source, folder.resolve())).as_posix() if Path(source).is_absolute() else source
+    return path_from(folder, source) if Path(source).is_absolute() else source
 
 
-def _owner(folder: Path) -> str | None:
-    try:
-        return read_report(folder).header.source
-    except InputError:
-        return None
+def _places(folder: Path) -> list[Path]:
+    """Where a run may put its report."""
+    return [folder, *(folder / name for name in (*PROFILES, PARTIAL))]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [place / name for place in _places(folder) for name in FILES]
+
+
+def _reports_in(folder: Path) -> dict[Path, Report]:
+    reports = {}
+    for place in _places(folder):
+        with suppress(InputError):
+            reports[place] = read_report(place / "report.json")
+    return reports
+
+
+def _saved_in(folder: Path) -> Iterator[tuple[Path, SavedCounterexample]]:
+    """A file that is not one of ours is left alone."""
+    for place in _places(folder):
+        for path in sorted(place.glob("counterexamples/*.json")):
+            with suppress(InputError):
+                yield path, read_counterexample(path)

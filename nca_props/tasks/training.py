@@ -91,8 +91,7 @@ class Run:
         if not self.resume.exists():
             ours = re.compile(re.escape(self.out.stem) + r"(-\d{6,})?\.(safetensors|toml)")
             taken += sorted(path for path in self.out.parent.glob("*") if ours.fullmatch(path.name))
-        if taken:
-            raise InputError(f"{taken[0]} exists, and training never overwrites. Move it, or choose another --out.")
+        _refuse_existing(taken)
 
 
 def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher = lambda done, loss: None) -> None:
@@ -105,6 +104,11 @@ def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher 
     else:
         start = idle = 0
         _keep(trainee, optimizer, run.resume, identity, start, idle)
+    # A snapshot is written only once the resume file has reached it, so any later file is someone else's.
+    later = [path for done in range(start + 1, run.updates + 1) if (path := run.snapshot(done))]
+    _refuse_existing([file for path in later for file in (card_path(path), path)])
+    if start and (path := run.snapshot(start)) and not path.exists():
+        write_checkpoint(path, *trainee.checkpoint(), start, run.command)
     saved = time.monotonic()
     for update in range(start, run.updates):
         optimizer.zero_grad()
@@ -117,20 +121,28 @@ def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher 
             raise _failure(run, f"The pattern died at update {done - idle + 1:,}, which leaves nothing to learn from.")
         optimizer.param_groups[0]["lr"] = run.rate(update)
         optimizer.step()
-        if path := run.snapshot(done):
-            write_checkpoint(path, *trainee.checkpoint(), done, run.command)
-        if time.monotonic() - saved >= SECONDS_BETWEEN_SAVES and done < run.updates:
+        path = run.snapshot(done)
+        if path or time.monotonic() - saved >= SECONDS_BETWEEN_SAVES:
             _keep(trainee, optimizer, run.resume, identity, done, idle)
             saved = time.monotonic()
+        if path:
+            write_checkpoint(path, *trainee.checkpoint(), done, run.command)
         watch(done, loss)
-    run.resume.unlink()
+    run.resume.unlink(missing_ok=True)
 
 
 def write_checkpoint(path: Path, tensors: Tensors, card: Mapping[str, Any], done: int, command: str) -> None:
     """The card goes first, so that no checkpoint is ever seen without it."""
     heading = f"# {' '.join(command.split())}\n" if command else ""
     weights = save({name: np.ascontiguousarray(array) for name, array in tensors.items()})
-    write_files({card_path(path): heading + tomlkit.dumps({**card, "training_step": done}), path: weights})
+    files = {card_path(path): (heading + tomlkit.dumps({**card, "training_step": done})).encode(), path: weights}
+    _refuse_existing([file for file in files if not (file.is_file() and file.read_bytes() == files[file])])
+    write_files(files)
+
+
+def _refuse_existing(paths: list[Path]) -> None:
+    if taken := next((path for path in paths if path.exists()), None):
+        raise InputError(f"{taken} exists, and training never overwrites. Move it and repeat, or choose another --out.")
 
 
 def _normalise(parameters: Mapping[str, Tensor]) -> float:

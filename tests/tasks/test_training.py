@@ -70,7 +70,7 @@ def test_the_learning_rate_follows_the_published_schedule(tmp_path):
     assert rates == pytest.approx([2e-3, 2e-3, 5e-4, 5e-4, 1.5e-4, 1.5e-4])
 
 
-@pytest.mark.parametrize(("seconds", "first"), [(0, 61), (1e9, 1)])
+@pytest.mark.parametrize(("seconds", "first"), [(0, 61), (1e9, 51)])
 def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, monkeypatch, seconds, first):
     monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", seconds)
     unbroken, seen = Run(tmp_path / "unbroken.safetensors", 100, learning_rate=0.1), []
@@ -80,6 +80,24 @@ def test_a_resumed_run_equals_an_unbroken_one(run, tmp_path, monkeypatch, second
     train(Line(), run, {}, lambda done, loss: seen.append(done))
     assert seen[0] == first
     assert run.out.read_bytes() == unbroken.out.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["line.toml", "line-000075.safetensors"])
+@pytest.mark.parametrize("interrupted", [True, False])
+def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_work(run, tmp_path, name, interrupted):
+    unbroken, mine = Run(tmp_path / "unbroken.safetensors", 100, learning_rate=0.1), tmp_path / name
+    train(Line(), unbroken, {})
+    if interrupted:
+        with pytest.raises(KeyboardInterrupt):
+            train(Line(), run, {}, kill_at(60))
+        mine.write_text("mine")
+    with pytest.raises(InputError, match="never overwrites"):
+        train(Line(), run, {}, lambda done, loss: mine.write_text("mine"))
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    train(Line(), run, {})
+    assert run.out.read_bytes() == unbroken.out.read_bytes()
+    assert (tmp_path / "line-000075.safetensors").exists()
 
 
 def test_another_run_does_not_take_over_an_unfinished_one(run):
