@@ -1,16 +1,22 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 READY := .venv/ready
+INSTALL := "$(BIN)/python" -m pip install --constraint constraints.txt
 
 .PHONY: check test lint
 
 check: $(READY)  ## test the bundled checkpoint and write its report
-	$(BIN)/nca-props check
+	"$(BIN)/nca-props" check
 
 test: $(READY)  ## the harness's own tests, and the properties on the bundled checkpoint
-	$(BIN)/pytest -n auto
+	"$(BIN)/pytest" -n auto
 
-# mypy and import-linter read the package as it is installed, with strategies/ inside it.
+# mypy and import-linter read the package as it is installed, with strategies/ inside it. This needs a POSIX shell.
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -19,7 +25,13 @@ lint: $(READY)
 	cd build/tree && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p nca_props
 	cd build/tree && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
+# TORCH names one of PyTorch's own builds, such as cpu.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
-	touch $@
+ifdef TORCH
+	$(INSTALL) --no-deps --index-url https://download.pytorch.org/whl/$(TORCH) torch
+else
+	$(info On Linux, torch comes with several GB of CUDA. For the small CPU build: make TORCH=cpu)
+endif
+	$(INSTALL) --editable ".[dev]"
+	$(PYTHON) -c "open('$@', 'w').close()"

@@ -55,18 +55,18 @@ def follow_the_quickstart(shell, project):
         shell(command, project)
     # The first check is the CI job's own command, which is run below on the two claims alone.
     jobs = re.findall(r"run: ((?:nca-props|cat) .*)", blocks("quickstart.md", "yaml")[0])
-    assert jobs[0] == first_check.strip()
+    assert jobs[0] == f"{first_check.strip()} --report-dir this-run"
     card = (project / "model.toml").read_text()
     for command in (claims, *jobs):
         shell(command, project)
-    report = json.loads((project / "reports" / "model" / "report.json").read_text())
+    report = json.loads((project / "this-run" / "model" / "report.json").read_text())
     assert {verdict["name"] for verdict in report["verdicts"]} == {
         "grow",
         "translation",
         "persists",
         "heals_small_cuts",
     }
-    assert (project / "reports" / "model" / "index.html").is_file()
+    assert (project / "this-run" / "model" / "index.html").is_file()
     (project / "model.toml").write_text(card)
 
 

@@ -22,11 +22,12 @@ def compare(
     from nca_props.report.files import comparison_files
     from nca_props.report.ownership import write_ours
     from nca_props.report.reading import read_report
+    from nca_props.report.store import page_links
     from nca_props.report.wording import shown_path
 
     before, now = read_report(old), read_report(new)
     now = now.model_copy(update={"changes": changes(before, now)})
-    write_ours(report_dir, comparison_files([before, now]))
+    write_ours(report_dir, comparison_files([before, now], page_links(report_dir, [old, new])))
     parts = [terminal.comparison([before, now]), terminal.moves(now.changes), terminal.gaps(now)]
     print(*filter(None, parts), f"Report: {shown_path(report_dir / 'comparison.html')}", sep="\n\n")
     statuses = {change.status for change in now.changes}
@@ -36,12 +37,15 @@ def compare(
 def pin(
     checkpoint: Checkpoint,
     report: Annotated[Path | None, typer.Option(help="The report to read, if not the checkpoint's latest.")] = None,
-    report_dir: Annotated[Path, typer.Option(help="The folder that holds the reports.")] = Path("reports"),
+    report_dir: Annotated[Path | None, typer.Option(help="The folder that holds the reports.")] = None,
 ) -> None:
     """Write what a report certified into the checkpoint's card, as claims."""
+    from nca_props.cli.project import project_settings
     from nca_props.harness.pin import pin_claims
 
-    card, pinned, dropped = pin_claims(checkpoint, report, report_dir)
-    print(f"Pinned {len(pinned)} claims in {card}:", *(f"  {line}" for line in pinned), sep="\n")
-    if dropped:
-        print("No longer claimed, as the report does not support it:", *(f"  {line}" for line in dropped), sep="\n")
+    pinned = pin_claims(checkpoint, report, report_dir or Path(project_settings()[1].get("report_dir", "reports")))
+    print(f"Pinned {len(pinned.claimed)} claims in {pinned.card}:", *pinned.claimed, sep="\n  ")
+    if pinned.given_up:
+        print("Not claimed, as the report does not support it:", *pinned.given_up, sep="\n  ")
+    if pinned.kept:
+        print("Kept as the card has it. To claim less, delete it and pin again:", *pinned.kept, sep="\n  ")

@@ -21,7 +21,7 @@ from nca_props.report import terminal
 from nca_props.report.compare import changes, require_comparable
 from nca_props.report.ownership import require_ours, write_ours
 from nca_props.report.reading import read_report
-from nca_props.report.store import PARTIAL, folder_for, is_whole, require_writable, write_report
+from nca_props.report.store import PARTIAL, folder_for, is_whole, page_links, require_writable, write_report
 from nca_props.report.wording import shown_path
 
 
@@ -147,7 +147,7 @@ class Controller:
                     failure.longrepr = failure.longrepr.replace(old, new)
         if len(self.reports) > 1:
             folder = self._root / ("" if all(map(is_whole, self.reports)) else PARTIAL)
-            write_ours(folder, comparison_files(self.reports))
+            write_ours(folder, comparison_files(self.reports, page_links(folder, self.pages)))
             self.pages.append(folder / "comparison.html")
 
 

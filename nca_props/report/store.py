@@ -47,6 +47,11 @@ def saved_counterexamples(folder: Path) -> list[SavedCounterexample]:
     return list({each.claim.name: each for each in reversed(saved) if each.claim}.values())
 
 
+def page_links(folder: Path, reports: Collection[Path]) -> list[str]:
+    """From a comparison's folder to the page of each report, which is given by its folder or by a file in it."""
+    return [path_from(folder, (path if path.is_dir() else path.parent).resolve() / "index.html") for path in reports]
+
+
 def is_whole(report: Report) -> bool:
     return not (report.partial or report.missing)
 
