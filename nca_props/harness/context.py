@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from hypothesis import strategies as st
-
 from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.finding import Counterexample
 from nca_props.records.profile import Profile
-from nca_props.search.falsify import Failure, falsify
+from nca_props.search.coverage import cover
+from nca_props.search.decision import Decision, decide
+from nca_props.search.falsify import Failure
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 from nca_props.search.tally import tally
@@ -21,6 +21,8 @@ FALSE_ALARMS = 0.01
 """The chance that a run fails any claim that is true."""
 LEAST_SHARES = 100
 """The budget is split as if there were this many claims, so that selecting tests does not change their findings."""
+SHARED = "claims"
+"""Claims and controls draw the same rngs, so that their trials share growth. The budget needs no independence."""
 
 
 class Obstacle(NamedTuple):
@@ -36,7 +38,7 @@ class SearchContext:
     rng: int
     alpha: float = FALSE_ALARMS / LEAST_SHARES
     """One test's share of the false alarms."""
-    _controls: dict[Condition, tuple[Failure | None, int]] = field(default_factory=dict)
+    _controls: dict[tuple[Condition, float], Decision] = field(default_factory=dict)
 
     @cached_property
     def unit(self) -> float:
@@ -50,23 +52,25 @@ class SearchContext:
         cell_updates = math.inf if budget is None else budget * self.unit
         return Sampler(self.runner.evaluate, self.rng_for(*names), cell_updates, self.runner.batch)
 
-    def control(self, condition: Condition) -> tuple[Failure | None, int]:
-        """Whether a single condition fails, and the trials that took. Every process computes the same answer."""
-        if condition not in self._controls:
-            sampler = self.sampler("control", repr(condition))
-            examples, alphas = self.profile.examples, shares(self.alpha)
-            failure = falsify(st.just(condition), sampler, self.probability, alphas, examples, 0, self.rng)
-            self._controls[condition] = failure, sampler.trials
-        return self._controls[condition]
+    def control(self, condition: Condition, probability: float | None = None) -> Decision:
+        """Whether a single condition holds. The answer depends on neither the process nor what was asked before."""
+        key = condition, probability or self.probability
+        if key not in self._controls:
+            coverage, examples = cover([condition], {}, 0), self.profile.examples
+            self._controls[key] = decide(coverage, self.sampler(SHARED), key[1], shares(self.alpha), examples)
+        return self._controls[key]
 
-    def obstacle(self, conditions: Iterable[Condition]) -> Obstacle | None:
-        """Why these conditions cannot be judged, if so."""
+    def obstacle(self, conditions: Iterable[Condition], probability: float = 1.0) -> Obstacle | None:
+        """Why these conditions cannot be judged, if so. Only a control that fails blocks, not an undecided one.
+
+        A claim of a lower `probability` than the card's asks no more than that of its controls.
+        """
         conditions = list(dict.fromkeys(conditions))
         if reason := self.runner.space.fixed_because(key for condition in conditions for key in condition):
             return Obstacle("not applicable", f"Not applicable: {reason}.")
         for condition in conditions:
             for control in self.runner.controls(condition):
-                if self.control(control.condition)[0]:
+                if self.control(control.condition, min(probability, self.probability)).failure:
                     return Obstacle("blocked", f"Blocked by {control.name}. {control.advice}")
         return None
 

@@ -1,6 +1,6 @@
 """The `nca` object."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,17 +8,18 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from nca_props.harness import verdicts
 from nca_props.harness.boundaries import locate
 from nca_props.harness.context import SearchContext
 from nca_props.harness.grids import measure_map, measure_rows
 from nca_props.harness.header import header_of
 from nca_props.harness.hunts import GuidedSearches
+from nca_props.harness.own_claims import Predicate, statement
+from nca_props.harness.verdicts import Judge, draw
 from nca_props.model.custom import Custom
 from nca_props.model.subject import Subject
 from nca_props.records.axis import Ray, slug
 from nca_props.records.boundary import Boundary
-from nca_props.records.condition import Case, Condition
+from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.errors import InputError, suggestion
 from nca_props.records.finding import Counterexample, Tally
 from nca_props.records.outcome import Outcome
@@ -27,17 +28,14 @@ from nca_props.records.profile import profile_named
 from nca_props.records.report import Finding, Header, SavedCounterexample
 from nca_props.records.verdict import Verdict
 from nca_props.report.wording import failure_text
-from nca_props.search.falsify import confirm
 from nca_props.search.sequential import shares
 from nca_props.search.tally import Tallier
 from nca_props.tasks.regions import PROBABILITY
 from nca_props.tasks.registry import start_task
 
-HOLDS_TRIALS = 8
-
 
 class Falsified(AssertionError):
-    """A claim failed, or was blocked by a control that failed."""
+    """A claim was not shown to hold. Its `verdict` says whether it failed, was blocked or is undecided."""
 
     def __init__(self, message: str, verdict: Verdict) -> None:
         super().__init__(message)
@@ -64,7 +62,6 @@ class Harness:
         """Where this run's report will be written."""
         self.saved: list[SavedCounterexample] = []
         """What broke a claim in an earlier run."""
-        self._holds: dict[Condition, bool] = {}
         self.begin("claim")
 
     def __repr__(self) -> str:
@@ -77,13 +74,22 @@ class Harness:
     def begin(self, test: str) -> None:
         """Start a test, with its own name, findings and share of false alarms."""
         self.findings: list[Finding] = []
-        self._test = test
+        self.claim: Claim | None = None
+        """The task's claim that this test is about, if it is a shipped property."""
+        self._test, self._checks = test, 0
         self._alphas: Iterator[float] = shares(self.context.alpha)
 
     def run(self, condition: Mapping[str, Any] | None = None, /, *, rng: int | None = None, **settings: Any) -> Outcome:
-        """One trial."""
+        """One trial, with its last `state`."""
         case = Case(self.condition(condition, **settings), self.context.rng if rng is None else rng)
-        return self.runner.evaluate([case])[0]
+        return self.runner.evaluate([case], states=True)[0]
+
+    def trajectory(
+        self, condition: Mapping[str, Any] | None = None, /, *, rng: int | None = None, **settings: Any
+    ) -> Iterator[Any]:
+        """Every state [C, *grid] of the trial that `run` scores, the first included."""
+        case = Case(self.condition(condition, **settings), self.context.rng if rng is None else rng)
+        return self.runner.trajectory(case)
 
     def measure(self, condition: Mapping[str, Any] | None = None, /, *, trials: int = 32, **settings: Any) -> Tally:
         """Many trials of one condition, summed up."""
@@ -103,36 +109,44 @@ class Harness:
         self.runner.evaluate([Case(condition | short, -1)] * self.runner.batch)
 
     def holds(self, condition: Mapping[str, Any] | None = None, /, **settings: Any) -> bool:
-        """False only once a failure is confirmed on fresh rngs. A condition always gets the same answer."""
-        asked = self.condition(condition, **settings)
-        if asked not in self._holds:
-            sampler = self.context.sampler("holds", repr(asked))
-            unblemished = all(outcome.holds for outcome in sampler.stream(asked, HOLDS_TRIALS))
-            self._holds[asked] = unblemished or not confirm(
-                sampler, asked, self.context.probability, next(self._alphas)
-            )
-        return self._holds[asked]
+        """Whether a claim of this one condition is held. A condition always gets the same answer."""
+        return self.context.control(self.condition(condition, **settings)).status == "held"
 
     def check(
         self,
         strategy: st.SearchStrategy[Condition],
         claim: Claim | None = None,
         *,
+        holds: Callable[[Outcome], Any] | None = None,
         probability: float | None = None,
         explicit: st.SearchStrategy[Condition] | None = None,
     ) -> Verdict:
-        """Search the strategy's conditions for one that fails. Raises Falsified with the smallest that is confirmed.
+        """Claim that trials of the strategy's conditions survive, or satisfy `holds`. Raises Falsified unless held.
 
         `explicit` spells out what those conditions leave to their rng. Its smallest failure is shown beside a claim
         that fails or is built in, and decides nothing: a claim allows some cases to fail.
         """
         __tracebackhide__ = True
+        if callable(claim) or not (holds is None or callable(holds)):
+            raise InputError("Give check a function of one trial by name, as holds=lambda trial: ...")
+        self._checks += 1
+        claim, predicate = claim or self.claim, holds and Predicate(holds, self._test, self.runner)
+        name = claim.name if claim else slug(self._test, str(self._checks) if self._checks > 1 else "")
+        drawn, fingerprint = draw(self.context, name, strategy), ""
         if claim is None:
-            name = slug(self._test, str(len(self.findings) + 1) if self.findings else "")
-            claim = Claim(name, "", "", f"satisfy {name}", {}, self.context.probability)
+            said = statement(self.runner, drawn.conditions, predicate)
+            claim, fingerprint = (
+                Claim(name, "", "", said, {}, self.context.probability),
+                f"{derive_rng(said, strategy):x}",
+            )
         if probability is not None:
             claim = replace(claim, probability=PROBABILITY.parse(probability))
-        verdict = verdicts.judge(self.context, claim, strategy, self._alphas)
+        judge = Judge(self.context, claim, self._alphas, predicate, fingerprint)
+        if fingerprint or predicate:
+            if reason := self.space.fixed_because(key for condition in drawn.conditions for key in condition):
+                raise InputError(f"{self.subject.name} cannot be asked to {claim.statement}: {reason}.")
+            self._replay_own(judge, drawn.conditions)
+        verdict = judge.search(drawn)
         if explicit is not None and (verdict.counterexample or claim.built_in):
             self.findings.append(hunt := self.guided.smallest_case(explicit, verdict))
             if verdict.counterexample and hunt.found:
@@ -141,9 +155,9 @@ class Harness:
         return self._upheld(verdict)
 
     def replay(self, claim: Claim, saved: Counterexample) -> Verdict:
-        """Raises Falsified if a saved counterexample still breaks its claim."""
+        """Raises Falsified unless the condition of a saved counterexample now holds."""
         __tracebackhide__ = True
-        return self._upheld(verdicts.replay(self.context, claim, saved, self._alphas))
+        return self._upheld(Judge(self.context, claim, self._alphas).replay(saved))
 
     def boundary(self, ray: Ray | str) -> Boundary:
         """Bracket one ray, such as "noise-above" or "severity-above-slice"."""
@@ -179,9 +193,22 @@ class Harness:
             raise InputError(f"{self.subject.name} cannot be run with {self.space.setting(checked).text}: {reason}.")
         return checked
 
+    def _replay_own(self, judge: Judge, drawn: Sequence[Condition]) -> None:
+        """What broke a user's own check in an earlier run, unless the check has changed and no longer draws it."""
+        __tracebackhide__ = True
+        for saved in self.saved:
+            if saved.claim and saved.claim.name == judge.claim.name:
+                settings = saved.counterexample.setting.settings
+                unchanged = (saved.claim.fingerprint, saved.header.definitions) == (
+                    judge.fingerprint,
+                    self.header.definitions,
+                )
+                if unchanged or any(self.space.setting(condition).settings == settings for condition in drawn):
+                    self._upheld(judge.replay(saved.counterexample))
+
     def _upheld(self, verdict: Verdict) -> Verdict:
         __tracebackhide__ = True
         self.findings.append(verdict)
-        if verdict.failed:
+        if verdict.failed or verdict.status == "undecided":
             raise Falsified(failure_text(self.header, verdict, self.folder), verdict)
         return verdict

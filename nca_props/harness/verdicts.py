@@ -1,49 +1,140 @@
 """Testing a claim."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hypothesis import strategies as st
 
-from nca_props.harness.context import SearchContext
-from nca_props.records.condition import Case, Condition
+from nca_props.harness.context import SHARED, SearchContext
+from nca_props.harness.own_claims import Predicate
+from nca_props.records.condition import Condition
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample
 from nca_props.records.plan import Claim
 from nca_props.records.verdict import Verdict
-from nca_props.search.explore import examples_of
-from nca_props.search.falsify import Failure, confirm, falsify
+from nca_props.search.coverage import cover
+from nca_props.search.decision import Decision, decide
+from nca_props.search.explore import examples_of, smallest
+from nca_props.search.falsify import Failure, Shrinking, confirm
+from nca_props.search.sampler import Sampler
+from nca_props.search.tally import tally
+
+DRAWS_PER_EXAMPLE = 5
 
 
-def judge(
-    context: SearchContext, claim: Claim, strategy: st.SearchStrategy[Condition], alphas: Iterator[float]
-) -> Verdict:
-    profile, rng = context.profile, context.rng_for("claim", claim.name)
-    preview = examples_of(strategy, profile.examples, rng)
-    if not all(isinstance(condition, Condition) for condition in preview):
-        raise InputError(f"check takes a strategy of conditions, such as conditions(nca, ...), not of {preview[-1]!r}.")
-    if obstacle := context.obstacle(preview):
-        return _verdict(context, claim, status=obstacle.status, note=obstacle.note)
-    if claim.topic and not claim.region and claim.probability == context.probability:
-        # This claim is the control, so the two can never disagree.
-        failure, trials = context.control(Condition())
-        note = _advice(context) if failure else claim.note
-        return _verdict(context, claim, failure, conditions=1, trials=trials, note=note)
-    sampler = context.sampler("claim", claim.name)
-    budget = profile.shrink_budget * context.unit
-    failure = falsify(strategy, sampler, claim.probability, alphas, profile.examples, budget, rng)
-    return _verdict(context, claim, failure, conditions=len(sampler.samples), trials=sampler.trials)
+@dataclass(frozen=True)
+class Drawn:
+    """A strategy's conditions, with the count and rng under which Hypothesis draws them again."""
+
+    strategy: st.SearchStrategy[Condition]
+    count: int
+    rng: int
+    conditions: Sequence[Condition]
 
 
-def replay(context: SearchContext, claim: Claim, saved: Counterexample, alphas: Iterator[float]) -> Verdict:
-    """Whether an earlier run's counterexample still breaks its claim."""
-    condition = context.runner.space.condition(saved.setting.settings)
-    if obstacle := context.obstacle([condition]):
-        return _verdict(context, claim, status=obstacle.status, note=obstacle.note, replayed=True)
-    sampler = context.sampler("replay", claim.name)
-    fixed = sampler.again(Case(condition, saved.rng)).holds
-    failure = None if fixed else confirm(sampler, condition, claim.probability, next(alphas))
-    return _verdict(context, claim, failure, conditions=1, trials=sampler.trials, replayed=True)
+def draw(context: SearchContext, name: str, strategy: st.SearchStrategy[Condition]) -> Drawn:
+    count, rng = DRAWS_PER_EXAMPLE * context.profile.examples, context.rng_for("claim", name)
+    values = examples_of(strategy, count, rng) if isinstance(strategy, st.SearchStrategy) else [strategy]
+    for value in values:
+        if value is strategy or not isinstance(value, Condition):
+            raise InputError(f"check takes a strategy of conditions, such as conditions(nca, ...), not {value!r}.")
+    return Drawn(strategy, count, rng, list(dict.fromkeys(values)))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Tests one claim. With a `predicate`, that decides each trial in place of the task's criteria."""
+
+    context: SearchContext
+    claim: Claim
+    alphas: Iterator[float]
+    predicate: Predicate | None = None
+    fingerprint: str = ""
+
+    def search(self, drawn: Drawn) -> Verdict:
+        if stopped := self._stopped(drawn.conditions):
+            return stopped
+        if drawn.conditions == [Condition()] and not self.predicate:
+            # This claim is the control, so the two can never disagree.
+            control = self.context.control(Condition(), self.claim.probability)
+            advice = _advice(self.context) if control.failure else ""
+            return self._decided(control, control.failure, advice, conditions=1, trials=len(control.outcomes))
+        sampler = self._sampler(SHARED)
+        decision = self._decide(drawn.conditions, sampler, drawn.rng)
+        tried, failure, note = len(sampler.samples), decision.failure, ""
+        if failure and decision.pooled:
+            failure = confirm(sampler, failure.condition, self.claim.probability, next(self.alphas))
+        if failure and len(drawn.conditions) > 1:
+            failure = self._shrunk(drawn, sampler, failure)
+        elif decision.failure and not failure:
+            failure = replace(decision.failure, minimal=False)
+            note = "It fails on average over the conditions tried, and most often at this one."
+        return self._decided(decision, failure, note, conditions=tried, trials=sampler.trials)
+
+    def replay(self, saved: Counterexample) -> Verdict:
+        """A saved condition is cleared by the same evidence as any claim, on other rngs than those that found it."""
+        condition, sampler = self.context.runner.space.condition(saved.setting.settings), self._sampler("replay")
+        if stopped := self._stopped([condition], replayed=True):
+            return stopped
+        decision = self._decide([condition], sampler, 0)
+        return self._decided(decision, decision.failure, conditions=1, trials=sampler.trials, replayed=True)
+
+    def verdict(self, **found: Any) -> Verdict:
+        claim = self.claim
+        return Verdict(
+            name=claim.name,
+            capability=claim.capability,
+            statement=claim.statement,
+            region=None if self.fingerprint else dict(claim.region),
+            fingerprint=self.fingerprint,
+            predicate=self.predicate.test if self.predicate else "",
+            probability=claim.probability,
+            built_in=claim.built_in,
+            **found,
+        )
+
+    def _stopped(self, conditions: Sequence[Condition], **found: Any) -> Verdict | None:
+        """The controls are about survival, so they never block a predicate."""
+        obstacle = None if self.predicate else self.context.obstacle(conditions, self.claim.probability)
+        return obstacle and self.verdict(status=obstacle.status, note=obstacle.note, **found)
+
+    def _sampler(self, name: str) -> Sampler:
+        evaluate = self.predicate.evaluate if self.predicate else self.context.runner.evaluate
+        return Sampler(evaluate, self.context.rng_for(name), batch=self.context.runner.batch)
+
+    def _decide(self, conditions: Sequence[Condition], sampler: Sampler, rng: int) -> Decision:
+        coverage = cover(conditions, self.context.runner.space.values({}), rng)
+        return decide(coverage, sampler, self.claim.probability, self.alphas, self.context.profile.examples)
+
+    def _shrunk(self, drawn: Drawn, sampler: Sampler, first: Failure) -> Failure:
+        shrinking = Shrinking(sampler, first, self.context.profile.shrink_budget * self.context.unit)
+        found = smallest(drawn.strategy, shrinking.fails, drawn.count, drawn.rng, cut_short=shrinking.cut_short)
+        return shrinking.confirmed(found, self.claim.probability, self.alphas)
+
+    def _decided(self, decision: Decision, failure: Failure | None, note: str = "", **found: Any) -> Verdict:
+        evidence, claim = tally(decision.outcomes), self.claim
+        name = f"saved-{claim.name}" if found.get("replayed") and not self.fingerprint else claim.name
+        counterexample = failure and self.context.counterexample(name, failure)
+        if counterexample and self.predicate:
+            note = f"{note} {self.predicate.complaint(counterexample)}"
+        elif decision.status == "undecided":
+            note = self._way_out(evidence.interval[0])
+        elif decision.status == "held" and all(outcome.repeated for outcome in decision.outcomes):
+            note = "It holds by construction: no trial met a wall, so each repeats a trial of the training condition."
+        note = f"{note.strip()} {claim.note}".strip()
+        return self.verdict(
+            status=decision.status, evidence=evidence, counterexample=counterexample, note=note, **found
+        )
+
+    def _way_out(self, lowest: float) -> str:
+        ways = ["narrow the region or improve the model"]
+        if (lower := min(math.floor(100 * lowest) / 100, self.claim.probability) - 0.02) >= 0.5:
+            ways.insert(0, f"claim probability = {lower:.2f}")
+        if self.context.profile.name != "thorough":
+            ways.insert(0, "run the thorough profile for more trials")
+        return f"Survival is too near the claimed {self.claim.probability:g} to tell. You can {', or '.join(ways)}."
 
 
 def _advice(context: SearchContext) -> str:
@@ -51,18 +142,3 @@ def _advice(context: SearchContext) -> str:
     space = context.runner.space
     controls = (c for ray in space.rays for c in context.runner.controls(space.condition(ray.at(ray.levels[-1]))))
     return next((control.advice for control in controls if not control.condition), "")
-
-
-def _verdict(context: SearchContext, claim: Claim, failure: Failure | None = None, **found: Any) -> Verdict:
-    fields = {"status": "failed" if failure else "held", "note": claim.note} | found
-    name = f"saved-{claim.name}" if found.get("replayed") else claim.name
-    return Verdict(
-        name=claim.name,
-        capability=claim.capability,
-        statement=claim.statement,
-        region=dict(claim.region) if claim.topic else None,
-        probability=claim.probability,
-        built_in=claim.built_in,
-        counterexample=context.counterexample(name, failure) if failure else None,
-        **fields,
-    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nca_props.harness.harness import Harness
-from nca_props.records.axis import Ray, slug
+from nca_props.records.axis import Ray
 from nca_props.records.finding import Counterexample
 from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
 
@@ -15,11 +15,6 @@ class Saved:
 
     claim: Claim
     counterexample: Counterexample
-
-
-def claims(nca: Harness, task: str | None, topic: str) -> dict[str, Claim]:
-    ours = task in (None, nca.subject.card["task"])
-    return {claim.name: claim for claim in nca.runner.claims() if ours and claim.topic == topic}
 
 
 def saved(nca: Harness) -> dict[str, Saved]:
@@ -38,24 +33,21 @@ def matrix(nca: Harness) -> dict[str, MatrixGroup]:
 
 
 def rays(nca: Harness) -> dict[str, Ray]:
-    """An ID says what a user might select with -k: the capability, the axis, and the shift in words."""
-    wanted = nca.space.rays if nca.context.profile.sweep_trials else []
-    return {slug(ray.capability, ray.axis, ray.title): ray for ray in wanted}
+    return {ray.name: ray for ray in nca.space.rays if nca.context.profile.sweep_trials}
 
 
-def leads(nca: Harness) -> dict[str, CombinedRay]:
-    wanted = nca.guided.partners() if nca.context.profile.hunt_examples else {}
-    return {name: CombinedRay(name) for name in wanted}
+def combinations(nca: Harness) -> dict[str, CombinedRay]:
+    return {name: CombinedRay(name) for name in nca.guided.partners() if nca.context.profile.hunt_examples}
 
 
 def placements(nca: Harness) -> dict[str, Placement]:
     return {each.name: each for each in nca.runner.placements() if nca.context.profile.hunt_examples}
 
 
-def planes(nca: Harness) -> dict[str, MapGrid]:
-    return {plane.name: plane for plane in nca.runner.maps() if nca.context.profile.map_trials}
+def maps(nca: Harness) -> dict[str, MapGrid]:
+    return {grid.name: grid for grid in nca.runner.maps() if nca.context.profile.map_trials}
 
 
 def everything(nca: Harness) -> list[Any]:
-    surveys = (matrix(nca), rays(nca), leads(nca), placements(nca), planes(nca))
+    surveys = (matrix(nca), rays(nca), combinations(nca), placements(nca), maps(nca))
     return [*nca.runner.claims(), *(work for survey in surveys for work in survey.values())]

@@ -1,22 +1,13 @@
-"""What is tested and measured of every model, whatever its task. Measuring never fails a test."""
+"""What is measured of every model, whatever its task. `-m "not measures"` leaves these out."""
+
+import pytest
 
 from nca_props.harness import Harness, work
-from nca_props.properties.marks import each, each_claim
+from nca_props.properties.marks import each
 from nca_props.records.axis import Ray
-from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
-from nca_props.strategies import conditions
+from nca_props.records.plan import CombinedRay, MapGrid, MatrixGroup, Placement
 
-
-@each_claim(None, "other")
-def test_claim_from_the_card(nca: Harness, claim: Claim) -> None:
-    """Everywhere in the region, it survives."""
-    nca.check(conditions(nca, **claim.region), claim)
-
-
-@each("saved", work.saved)
-def test_saved_counterexample(nca: Harness, saved: work.Saved) -> None:
-    """What broke a claim in an earlier run no longer does."""
-    nca.replay(saved.claim, saved.counterexample)
+pytestmark = pytest.mark.measures
 
 
 @each("work", work.matrix)
@@ -31,7 +22,7 @@ def test_boundary(nca: Harness, work: Ray) -> None:
     nca.boundary(work)
 
 
-@each("work", work.leads)
+@each("work", work.combinations)
 def test_combination(nca: Harness, work: CombinedRay) -> None:
     """Look for shifts that hold alone and fail together."""
     nca.survey(work)
@@ -43,7 +34,7 @@ def test_weak_spot(nca: Harness, work: Placement) -> None:
     nca.survey(work)
 
 
-@each("work", work.planes)
+@each("work", work.maps)
 def test_map(nca: Harness, work: MapGrid) -> None:
     """Measure survival over a grid."""
     nca.survey(work)

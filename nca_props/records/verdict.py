@@ -14,13 +14,17 @@ class Verdict(Record):
     statement: str
     region: dict[str, Any] | None = None
     """As a card would state it. None for a user's own strategy."""
+    fingerprint: str = ""
+    """Of a user's own strategy. A saved counterexample is replayed while this stays the same."""
+    predicate: str = ""
+    """The user's test, if a function in it judged the trials. Survival then means that the function was satisfied."""
     probability: float
     status: Literal["held", "failed", "undecided", "blocked", "not applicable"]
     conditions: int = 0
     trials: int = 0
     """All that were run, those of shrinking included."""
     evidence: Tally | None = None
-    """The fresh trials of conditions drawn from the whole region: the verdict's k of n."""
+    """The fresh trials that decided it, from all over the region: the verdict's k of n."""
     note: str = ""
     counterexample: Counterexample | None = None
     built_in: bool = False
