@@ -196,15 +196,15 @@ class Harness:
     def _replay_own(self, judge: Judge, drawn: Sequence[Condition]) -> None:
         """What broke a user's own check in an earlier run, unless the check has changed and no longer draws it."""
         __tracebackhide__ = True
-        for saved in self.saved:
-            if saved.claim and saved.claim.name == judge.claim.name:
-                settings = saved.counterexample.setting.settings
-                unchanged = (saved.claim.fingerprint, saved.header.definitions) == (
-                    judge.fingerprint,
-                    self.header.definitions,
-                )
-                if unchanged or any(self.space.setting(condition).settings == settings for condition in drawn):
-                    self._upheld(judge.replay(saved.counterexample))
+        saved = next((each for each in self.saved if each.claim and each.claim.name == judge.claim.name), None)
+        if not (saved and saved.claim):
+            return
+        unchanged = saved.claim.fingerprint == judge.fingerprint and saved.header.definitions == self.header.definitions
+        if unchanged or saved.counterexample.setting.settings in [self.space.setting(each).settings for each in drawn]:
+            self._upheld(judge.replay(saved.counterexample))
+        else:
+            note = "The check has changed, and no longer draws its saved counterexample."
+            self.findings.append(judge.verdict(status="not applicable", note=note, replayed=True))
 
     def _upheld(self, verdict: Verdict) -> Verdict:
         __tracebackhide__ = True
