@@ -72,7 +72,8 @@ def simulate(region, survival, profile, rng, probability=0.9, batch=1):
 def main(count, probability):
     # At other probabilities the odds of failure are the same multiples of the claim's as these are at 0.9.
     truths = [1 / (1 + 9 * (1 / each - 1) * (1 / probability - 1)) for each in (1, 0.99, 0.98, 0.95, 0.9, 0.85, 0.8)]
-    rows = [(f"{truth:.3g}", region, flat(truth)) for truth in truths for region in ("one condition", "one axis")]
+    rows = [(f"{truth:.3g}", "one axis", flat(truth)) for truth in truths]
+    rows += [(f"{truth:.3g}", "one condition", flat(truth)) for truth in (truths[3], truths[-1])]
     rows += [("0 on a tenth", region, dead_tenth) for region in REGIONS if region != "one condition"]
     rows += [("0.8 at the end", "one axis", weak_end)]
     print("profile   survival        region          held  undecided  failed  median trials")

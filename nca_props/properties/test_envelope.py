@@ -1,4 +1,4 @@
-"""What is measured of every model, whatever its task. `-m "not measures"` leaves these out."""
+"""What is measured of every model, whatever its task. `-m "not nca_measure"` leaves these out."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from nca_props.properties.marks import each
 from nca_props.records.axis import Ray
 from nca_props.records.plan import CombinedRay, MapGrid, MatrixGroup, Placement
 
-pytestmark = pytest.mark.measures
+pytestmark = pytest.mark.nca_measure
 
 
 @each("work", work.matrix)
