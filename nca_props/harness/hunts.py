@@ -1,12 +1,10 @@
 """Guided searches inside the region where each axis holds alone: interactions, and weak spots."""
 
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import or_
 
 from hypothesis import strategies as st
 
-from nca_props.harness.boundaries import conditions_along
+from nca_props.harness.boundaries import conditions_along, with_controls_of
 from nca_props.harness.context import SearchContext
 from nca_props.harness.grids import measure_map, row
 from nca_props.records.axis import Ray, slug
@@ -125,10 +123,7 @@ class GuidedSearches:
         return Hunt(name=name, title=title, goal="weak spot", searched=searched, trials=sampler.trials, found=found)
 
     def _alone(self, part: Condition, whole: Condition) -> Condition:
-        """A shock also makes a trial longer. A part without one is run as long, or the shock would get its blame."""
-        own = self.context.runner.controls(part)
-        lacking = [control.condition for control in self.context.runner.controls(whole) if control not in own]
-        return reduce(or_, [*lacking, part])
+        return with_controls_of(self.context, whole, part)
 
     def _combination(self, name: str, failure: Failure, alone: dict[str, Condition], sampler: Sampler) -> Combination:
         rows = [row(self.context, label, condition, sampler.outcomes(condition)) for label, condition in alone.items()]

@@ -20,6 +20,10 @@ class Profile:
     bracket_attempts: int = 0
     """Levels that may be put to the sequential test, on each side of the edge."""
     bracket_all: bool = False
+    estimate_width: float = 1.0
+    """How narrow a boundary's intervals should be, as a share of the range searched."""
+    estimate_trials: int = 0
+    """The most trials that may be spent on that alone."""
     hunt_examples: int = 0
     hunt_budget: int = 0
     map_trials: int = 0
@@ -36,6 +40,8 @@ DEFAULT = Profile(
     sweep_trials=4,
     bracket_budget=1200,
     bracket_attempts=3,
+    estimate_width=0.12,
+    estimate_trials=320,
     hunt_examples=24,
     hunt_budget=800,
     map_trials=3,
@@ -50,6 +56,8 @@ THOROUGH = Profile(
     bracket_budget=8000,
     bracket_attempts=6,
     bracket_all=True,
+    estimate_width=0.06,
+    estimate_trials=4000,
     hunt_examples=150,
     hunt_budget=8000,
     map_trials=16,

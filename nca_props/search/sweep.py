@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Sweep:
     reach: int
     """The last level before any island: up to here, survival can be taken to fall only once."""
     judged: int
-    """The last level that is not clipped."""
+    """The last level that is not clipped, or -1."""
     dips: list[tuple[int, int]]
     islands: list[tuple[int, int]]
     complete: bool
@@ -38,24 +38,26 @@ def spread(count: int, wanted: int) -> list[int]:
     return list(dict.fromkeys(np.linspace(0, count - 1, wanted).round().astype(int).tolist()))
 
 
-def sweep(conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int) -> Sweep:
-    levels = spread(len(conditions), FINE)
+def sweep(conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int, wanted: int = FINE) -> Sweep:
+    """`wanted` evenly spaced levels, and the first two: a wound too small to set off repair can fail."""
+    levels = sorted({*spread(len(conditions), wanted), *range(min(3, len(conditions)))})
+    # Two requests do most of the sweep, which suits a back end that wants large batches. Every back end gets the same.
+    first = sampler.sample([conditions[level] for level in levels])
+    promising = takewhile(lambda pair: pair[1].holds, zip(levels, first, strict=True))
+    sampler.sample([conditions[level] for level, _ in promising for _ in range(trials - 1)])
     good: dict[int, bool] = {}
     wall = None
-    if sampler.batch >= len(levels) * trials:
-        # A back end that wants batches this large does the whole sweep in the time of one level.
-        sampler.sample([conditions[level] for level in levels for _ in range(trials)])
-    for level in levels:
+    for level, outcome in zip(levels, first, strict=True):
         if sampler.exhausted:
             break
         condition = conditions[level]
         if wall is not None:
             # Past the wall most trials fail, and cost the most, so one is enough unless it survives.
-            promising = all(outcome.survived for outcome in sampler.at_least(1, condition))
-            good[level] = promising and all(o.survived for o in sampler.stream(condition, ISLAND_TRIALS - 1))
+            good[level] = outcome.holds and all(o.survived for o in sampler.stream(condition, ISLAND_TRIALS - 1))
             continue
-        unblemished = all(outcome.survived for outcome in sampler.at_least(trials, condition))
-        more = (outcome.survived for outcome in sampler.stream(condition, patience(probability) // 4))
+        # Surviving a clipped level shows nothing, so it is not tried again.
+        unblemished = all(o.survived for o in sampler.at_least(1 if outcome.clipped else trials, condition))
+        more = (o.survived for o in sampler.stream(condition, patience(probability) // 4))
         good[level] = unblemished or not refutes(more, probability, SUSPICION)
         wall = None if good[level] else level
 
