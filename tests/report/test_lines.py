@@ -1,9 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pages import boundary
+from pages import boundary, report
 
-from nca_props.report.lines import lines_of, stretches
+from nca_props.report.lines import by_failure, lines_of, stretches
+
+HEADER = report().header
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -41,15 +43,30 @@ def test_stretches_tile_the_ray_and_hold_no_further_than_was_certified(trials, h
 
 def test_opposite_rays_share_a_line():
     up, down = boundary(holds_at=4), boundary(name="noise-below", sign=-1, holds_at=-3)
-    (line,) = lines_of([up, down])
-    assert (line.title, line.ends, line.result) == ("noise", (-10, 10), "holds from -3 to 4")
+    (line,) = lines_of([up, down], HEADER)
+    assert (line.title, line.span.low, line.span.high, line.result) == ("noise", -10, 10, "holds from -3 to 4")
 
 
 def test_a_side_that_was_not_certified_is_not_said_to_hold():
-    (line,) = lines_of([boundary(status="undecided"), boundary(name="noise-below", sign=-1, holds_at=-3)])
+    (line,) = lines_of([boundary(status="undecided"), boundary(name="noise-below", sign=-1, holds_at=-3)], HEADER)
     assert line.result == "holds from -3 to 0, else undecided"
 
 
 def test_rays_that_count_the_same_way_stay_apart():
     rays = [boundary(name="offset-above"), boundary(name="offset-below", side="below")]
-    assert [line.name for line in lines_of(rays)] == ["offset-above", "offset-below"]
+    assert [line.name for line in lines_of(rays, HEADER)] == ["offset-above", "offset-below"]
+
+
+def test_what_fails_leads_and_an_axis_that_clipping_ends_is_folded():
+    rays = [
+        boundary("+++++++++++", "angle", status="no failure", holds_at=10),
+        boundary("+ - - - - -", "swept", status="swept"),
+        boundary("+++++++++++", "offset-above-far", variant="far", status="no failure", holds_at=10),
+        boundary("++++ccccccc", "offset-above-wall", variant="wall", holds_at=3, fails_at=9),
+        boundary("+++++++--cc", "offset-above-weak", variant="weak", holds_at=6, fails_at=7),
+        boundary(holds_at=4, fails_at=6),
+    ]
+    telling, folded = ([line.name for line in lines] for lines in by_failure(lines_of(rays, HEADER)))
+    assert telling == ["noise-above", "offset-above-weak", "swept", "angle"]
+    assert folded == ["offset-above-far", "offset-above-wall"]
+    assert by_failure(lines_of(rays[3:4], HEADER))[1] == []

@@ -11,6 +11,8 @@ from nca_props.report.overview import capabilities, cautions, headline, nearest
         ([verdict("repair"), verdict("repair", "not applicable")], {}, "held"),
         ([verdict("repair", built_in=True, region={})], {}, "held"),
         ([verdict("repair"), verdict("repair", "blocked")], {}, "blocked"),
+        ([verdict("repair"), verdict("repair", "undecided")], {}, "undecided"),
+        ([verdict("repair", "undecided"), verdict("repair", "failed")], {}, "failed"),
         ([verdict("repair", "blocked"), verdict("repair", "failed")], {}, "failed"),
         ([verdict("repair"), verdict("repair", "failed", replayed=True)], {}, "failed"),
         ([verdict("repair", "failed")], {"partial": True}, "failed"),

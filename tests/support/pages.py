@@ -6,9 +6,9 @@ from html.parser import HTMLParser
 
 from PIL import Image
 
-from nca_props.records.boundary import Boundary, Point
+from nca_props.records.boundary import Boundary, Estimate, Point
 from nca_props.records.finding import Cell, Combination, Counterexample, Film, Hunt, Map, Row, Setting, Still, Tally
-from nca_props.records.report import Change, Header, Report
+from nca_props.records.report import Change, Header, Report, Term, Vocabulary
 from nca_props.records.verdict import Verdict
 
 HOSTILE_NAMES = [
@@ -20,6 +20,24 @@ HOSTILE_NAMES = [
     "{{ 7 * 7 }}\\|",
 ]
 GREEN = (0, 160, 0)
+VOCABULARY = Vocabulary(
+    survival="It stays close to its target.",
+    measures={
+        "error": Term(title="error", meaning="How far off it is."),
+        "recovery_time": Term(title="recovery time", unit="steps", meaning="How long it took."),
+        "final_loss": Term(title="final loss"),
+    },
+    axes={
+        "noise": Term(title="noise", unit="sigma", meaning="Gaussian, once, on every channel."),
+        "severity": Term(title="severity", percent=True, meaning="The share erased."),
+    },
+    failures={"died": "No cell is alive.", "slow": "It was getting there.", "clipped": "Too little is left to judge."},
+)
+ESTIMATES = {
+    "estimate": Estimate(value=5.1, low=4.5, high=5.5),
+    "halfway": Estimate(value=5.5, low=5.25, high=None),
+    "area": Estimate(value=0.55, low=0.5, high=0.6),
+}
 
 
 def encoded(first, **options):
@@ -56,6 +74,7 @@ def counterexample(name, **more):
 def verdict(capability, status="held", **more):
     name = more.pop("name", f"{capability}-{status.replace(' ', '_')}".strip("-"))
     fields = {"statement": f"do {name}", "trials": 40, "conditions": 9, "region": {"noise": [0, 1]}}
+    fields |= {"evidence": tally(40 if status == "held" else 31, 40) if status in ("held", "failed", "undecided") else None}
     found = counterexample(name) if status == "failed" else None
     return Verdict(
         name=name, capability=capability, status=status, probability=0.9, counterexample=found, **fields | more
@@ -91,6 +110,7 @@ def report(name="model", header=(), **parts):
         "threshold": 0.1,
         "probability": 0.9,
         "capabilities": {"grow": "grow", "persist": "persist", "repair": "repair", "shift": "survive a shift"},
+        "vocabulary": VOCABULARY,
         "profile": "default",
         "rng": 0,
         "engine": "numba",
@@ -104,7 +124,7 @@ def eventful_report(name="model", **header):
     rows = [
         Row(label=f"{name} {status}", setting=Setting(settings={}, unknown=["noise"]), tally=counts, status=status)
         for status, counts in {
-            "measured": tally(3, failure="died", measures={"final_loss": 0.002}),
+            "measured": tally(3, failure="died", failures={"died": 1}, measures={"final_loss": 0.002}),
             "clipped": tally(4, clipped=True),
             "blocked": tally(0, failure="died"),
             "not applicable": tally(0, 0, error=None),
@@ -124,10 +144,11 @@ def eventful_report(name="model", **header):
             verdict("repair", "blocked", note="Blocked by persistence."),
             verdict("shift", "not applicable", note="Its code draws its own masks."),
             verdict("", statement=name),
+            verdict("", "undecided", note="Try the thorough profile."),
         ],
         matrix=rows,
         boundaries=[
-            boundary(holds_at=4, fails_at=6, counterexample=counterexample("boundary-noise")),
+            boundary(holds_at=4, fails_at=6, counterexample=counterexample("boundary-noise"), **ESTIMATES),
             boundary("+++++++cccc", "noise-below", -1, status="no failure", holds_at=-6),
             boundary("+++--++----", "dips", holds_at=2, fails_at=3, dips=[(3, 4)], islands=[(5, 6)], title=name),
             boundary("+ + + - - -", "swept", status="swept", trained=None),
