@@ -8,8 +8,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from pages import ESTIMATES, GREEN, HOSTILE_NAMES, boundary, counterexample, encoded, film, report, tally, verdict
-from pages import eventful_report
+from pages import (
+    ESTIMATES,
+    GREEN,
+    HOSTILE_NAMES,
+    boundary,
+    counterexample,
+    encoded,
+    eventful_report,
+    film,
+    report,
+    tally,
+    verdict,
+)
 from PIL import Image, ImageSequence
 from typer.testing import CliRunner
 
@@ -68,7 +79,9 @@ def test_a_logarithmic_axis_gives_each_decade_the_same_room():
 
 def test_a_map_of_positions_runs_downward_and_credits_no_clipped_cell():
     figure = figures_of(eventful_report())["map-position"]
-    counts = sorted((mark for mark in marks(figure, "plain", "text") if "/" in mark.content), key=lambda m: (m.ys, m.xs))
+    counts = sorted(
+        (mark for mark in marks(figure, "plain", "text") if "/" in mark.content), key=lambda m: (m.ys, m.xs)
+    )
     assert [text.content for text in counts] == ["0/3", "(1/3)", "2/3", "3/3"]
     assert [len(marks(figure, look)) for look in ("none", "unjudged", "some", "most")] == [1, 1, 1, 1]
 
@@ -113,7 +126,10 @@ def test_the_axes_on_which_checkpoints_differ_most_come_first_swept_or_not():
         rays = [boundary(each, axis, status="swept") for axis, each in zip("abc", trials, strict=True)]
         return report(name, boundaries=rays)
 
-    old, new = run("old", "++++++-----", "++++++-----", "+ + + + + +"), run("new", "+++++------", "+++--------", "+ - - - - -")
+    old, new = (
+        run("old", "++++++-----", "++++++-----", "+ + + + + +"),
+        run("new", "+++++------", "+++--------", "+ - - - - -"),
+    )
     lost = new.model_copy(update={"changes": [Change(name="a", title="a", status="lost", old=(5, 6), new=(4, 5))]})
     orders = ([panel.label[0] for panel in comparison_figures([old, each])["envelopes"].panels] for each in (new, lost))
     assert list(orders) == [["c", "b", "a"], ["a", "c", "b"]]
@@ -215,4 +231,8 @@ def test_draw_compares_several_reports_and_saves_their_figures(stored, tmp_path)
     out = tmp_path / "out"
     assert CliRunner().invoke(app, ["draw", str(stored), str(stored), "--out", str(out), "--figures"]).exit_code == 0
     written = {path.relative_to(out).as_posix() for path in out.rglob("*.*")}
-    assert written >= {"comparison.csv", "comparison.html", *(f"figures/envelopes.{end}" for end in ("svg", "png", "pdf"))}
+    assert written >= {
+        "comparison.csv",
+        "comparison.html",
+        *(f"figures/envelopes.{end}" for end in ("svg", "png", "pdf")),
+    }

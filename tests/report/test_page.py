@@ -146,13 +146,20 @@ def test_another_task_gets_its_own_measures_and_no_word_about_growth():
 
 def test_a_share_is_a_percentage_in_prose_and_figures_and_a_share_in_tables():
     ends = {"limit": 0.95, "trained": (0, 0.61), "holds_at": 0.26, "fails_at": 0.48}
-    found = report(boundaries=[boundary("", "severity-above", estimate=Estimate(value=0.335, low=0.29, high=0.38), **ends)])
+    found = report(
+        boundaries=[boundary("", "severity-above", estimate=Estimate(value=0.335, low=0.29, high=0.38), **ends)]
+    )
     for text in every_medium(found):
         assert "33.5% (29% to 38%)" in text
         assert "holds at 26%, fails at 48%; trained on 0% to 61%" in text
         assert not re.findall(r"0\.(?:26|48|335|95|61)", text)
     for frame in (Tables(found).boundaries, comparison_frame([found])):
-        assert list(frame.loc[0, ["holds_at", "estimate", "estimate_low", "estimate_high"]]) == [0.26, 0.335, 0.29, 0.38]
+        assert list(frame.loc[0, ["holds_at", "estimate", "estimate_low", "estimate_high"]]) == [
+            0.26,
+            0.335,
+            0.29,
+            0.38,
+        ]
         assert frame[["halfway", "halfway_low", "area_high"]].isna().all(axis=None)
 
 

@@ -25,8 +25,8 @@ PAGES = {
         [eventful_report(NAME, training_step=100), eventful_report("later", training_step=900)]
     ),
 }
-# 7 lines, of which 5 have trials and 3 charts each; a map; and 3 films with a chart each.
-PANELS = {"report": 7 + 5 * 3 + 1 + 3, "partial": 0, "comparison": 7 + 4}
+# 7 lines, of which 5 have trials and 14 charts in all; a map; and 3 films with a chart each.
+PANELS = {"report": 7 + 14 + 1 + 3, "partial": 0, "comparison": 7 + 4}
 
 CUT = """() => [...document.querySelectorAll("td, th, svg, img, pre, p, dd, li")]
     .filter(each => each.getBoundingClientRect().right > document.documentElement.clientWidth + 1

@@ -74,7 +74,9 @@ def counterexample(name, **more):
 def verdict(capability, status="held", **more):
     name = more.pop("name", f"{capability}-{status.replace(' ', '_')}".strip("-"))
     fields = {"statement": f"do {name}", "trials": 40, "conditions": 9, "region": {"noise": [0, 1]}}
-    fields |= {"evidence": tally(40 if status == "held" else 31, 40) if status in ("held", "failed", "undecided") else None}
+    fields |= {
+        "evidence": tally(40 if status == "held" else 31, 40) if status in ("held", "failed", "undecided") else None
+    }
     found = counterexample(name) if status == "failed" else None
     return Verdict(
         name=name, capability=capability, status=status, probability=0.9, counterexample=found, **fields | more
