@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pandas as pd
 import pytest
-from commands import copy_of, nca_props, stored
+from commands import copy_of, in_process, nca_props, stored
 
 QUICK = ("--profile", "quick", "-n", "0")
 ONE_CLAIM = "\n[claims.fast]\nfire_rate = [0.5, 1.0]\n"
@@ -16,13 +16,13 @@ def statuses(report):
 
 def replay_printed(folder, output):
     command = next(line for line in output.splitlines() if "nca-props replay" in line).partition("nca-props ")[2]
-    return nca_props(folder, *shlex.split(command), "--json"), json.loads(
+    return in_process(folder, *shlex.split(command), "--json"), json.loads(
         (folder / shlex.split(command)[1]).read_text()
     )
 
 
 def test_the_snail_that_only_grows_fails_persistence_and_its_wounds_get_no_blame(tmp_path):
-    result = nca_props(tmp_path, "check", "snail-grow", *QUICK, "-k", "grows or persists or familiar or slice")
+    result = in_process(tmp_path, "check", "snail-grow", *QUICK, "-k", "grows or persists or familiar or slice")
     assert result.returncode == 1
     assert statuses(stored(tmp_path / "reports/snail-grow/partial")) == {
         "grow": "held",
@@ -37,12 +37,12 @@ def test_the_snail_that_only_grows_fails_persistence_and_its_wounds_get_no_blame
 
 
 def test_the_snail_that_persists_fails_repair(tmp_path):
-    result = nca_props(tmp_path, "check", "snail-persist", *QUICK, "-k", "persists or (repairs and circle)")
+    result = in_process(tmp_path, "check", "snail-persist", *QUICK, "-k", "persists or (repairs and circle)")
     assert result.returncode == 1
     assert statuses(stored(tmp_path / "reports/snail-persist/partial")) == {"persist": "held", "circle": "failed"}
     replayed, saved = replay_printed(tmp_path, result.stdout)
     assert (replayed.returncode, json.loads(replayed.stdout)["error"]) == (1, saved["counterexample"]["error"])
-    healed = nca_props(
+    healed = in_process(
         tmp_path,
         "replay",
         "reports/snail-persist/partial/counterexamples/circle.json",
@@ -54,7 +54,7 @@ def test_the_snail_that_persists_fails_repair(tmp_path):
 
 def test_a_full_run_writes_the_matrix_and_replays_its_counterexample_next_time(tmp_path):
     model, folder = copy_of("snail-regenerate", tmp_path / "my runs", more=ONE_CLAIM), tmp_path / "reports/model"
-    result = nca_props(tmp_path, "check", model, *QUICK, "--junitxml=junit.xml")
+    result = in_process(tmp_path, "check", model, *QUICK, "--junitxml=junit.xml")
     assert result.returncode == 1
     summary = result.stdout[result.stdout.index("model: quick profile") :].splitlines()
     assert max(map(len, summary)) <= 80
@@ -66,7 +66,7 @@ def test_a_full_run_writes_the_matrix_and_replays_its_counterexample_next_time(t
     assert "does not survive fire rate 0.5 to 1" in failure.get("message")
 
     full = (folder / "report.json").read_bytes()
-    assert nca_props(tmp_path, "check", model, *QUICK, "-k", "saved").returncode == 1
+    assert in_process(tmp_path, "check", model, *QUICK, "-k", "saved").returncode == 1
     assert [verdict["replayed"] for verdict in stored(folder / "partial")["verdicts"]] == [True]
     assert [path.name for path in (folder / "partial/counterexamples").iterdir()] == ["saved-fast.json"]
     assert (folder / "report.json").read_bytes() == full
@@ -74,14 +74,14 @@ def test_a_full_run_writes_the_matrix_and_replays_its_counterexample_next_time(t
     # A claim that is given up takes its counterexample with it, and nothing else.
     (folder / "counterexamples/mine.json").write_text("{}")
     copy_of("snail-regenerate", model.parent, more=ONE_CLAIM.replace("1.0", "0.6"))
-    assert nca_props(tmp_path, "check", model, *QUICK).returncode == 0
+    assert in_process(tmp_path, "check", model, *QUICK).returncode == 0
     assert [path.name for path in (folder / "counterexamples").iterdir()] == ["mine.json"]
 
 
 def test_findings_do_not_depend_on_the_number_of_workers(tmp_path):
     selection = "(repairs and band) or (boundary and higher_fire_rate) or (matrix and seed) or (weak_spot and slice)"
     for workers in "02":
-        nca_props(tmp_path, "check", "snail-persist", "--report-dir", workers, "-n", workers, "-k", selection)
+        in_process(tmp_path, "check", "snail-persist", "--report-dir", workers, "-n", workers, "-k", selection)
     serial, parallel = (stored(tmp_path / workers / "snail-persist/partial") for workers in "02")
     assert all(serial[part] for part in ("verdicts", "boundaries", "matrix", "hunts"))
     assert serial == parallel
@@ -89,11 +89,11 @@ def test_findings_do_not_depend_on_the_number_of_workers(tmp_path):
 
 def test_checkpoints_with_one_stem_keep_their_own_reports(tmp_path):
     copy_of("snail-regenerate", tmp_path / "run2"), copy_of("snail-grow", tmp_path / "run10")
-    result = nca_props(tmp_path, "check", "run*/model.*", *QUICK, "-k", "persists")
+    result = in_process(tmp_path, "check", "run*/model.*", *QUICK, "-k", "persists")
     assert result.returncode == 1
     row = next(line for line in result.stdout.splitlines() if line.startswith("persist for"))
     assert row.split()[-2:] == ["held", "failed"]
-    nca_props(tmp_path, "check", "-k", "grows", "-x", "run10/model.safetensors", *QUICK)
+    in_process(tmp_path, "check", "-k", "grows", "-x", "run10/model.safetensors", *QUICK)
     reports = [stored(folder / "partial") for folder in sorted((tmp_path / "reports").glob("model*"))]
     assert [list(statuses(report)) for report in reports] == [["persist"], ["grow"]]
 
@@ -105,7 +105,7 @@ def test_nothing_beside_a_download_is_imported(tmp_path):
     (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = -p evil\n")
     assert nca_props(tmp_path, "check", "model.safetensors", "-n", "1", "-k", "grows").returncode == 0
     (tmp_path / "pyproject.toml").write_text("[tool.pytest.ini_options]\nnca_module = 'evil:Model'\n")
-    assert nca_props(tmp_path, "check", "model.safetensors").returncode == 2
+    assert in_process(tmp_path, "check", "model.safetensors").returncode == 2
     assert not (tmp_path / "imported").exists()
 
 
@@ -134,7 +134,7 @@ def test_nothing_beside_a_download_is_imported(tmp_path):
 def test_bad_input_gets_one_message_and_exit_code_2(tmp_path, arguments, card, message):
     model = copy_of("snail-regenerate", tmp_path, more=card)
     (tmp_path / "cut.safetensors").write_bytes(model.read_bytes()[:1000])
-    result = nca_props(tmp_path, *arguments)
+    result = in_process(tmp_path, *arguments)
     assert (result.returncode, len(result.stderr.strip().splitlines())) == (2, 1), result.stderr
     assert message in result.stderr
     assert not (tmp_path / "reports").exists()
@@ -142,6 +142,6 @@ def test_bad_input_gets_one_message_and_exit_code_2(tmp_path, arguments, card, m
 
 def test_run_takes_several_pairs_and_repeats(tmp_path):
     arguments = ["--set", "canvas=64", "fire_rate=1.0", "--trials", "4", "--set", "steps=128", "--json"]
-    result = json.loads(nca_props(tmp_path, "run", "snail-regenerate", *arguments).stdout)
+    result = json.loads(in_process(tmp_path, "run", "snail-regenerate", *arguments).stdout)
     assert [result[key] for key in ("trials", "survived", "median_recovery_time", "engine")] == [4, 0, None, "numba"]
     assert result["median_error"] == pytest.approx(2.7296, abs=1e-3)

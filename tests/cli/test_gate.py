@@ -1,7 +1,7 @@
 import tomllib
 
 import pytest
-from commands import copy_of, nca_props, stored
+from commands import copy_of, in_process, stored
 
 from nca_props.harness import load
 from nca_props.records.report import Report
@@ -13,25 +13,25 @@ CIRCLES = ("-n", "0", "-k", "boundary and larger_wounds_circle")
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate")
-    assert nca_props(folder, "check", "--report-dir", "old", *CIRCLES).returncode == 0
+    assert in_process(folder, "check", "--report-dir", "old", *CIRCLES).returncode == 0
     return folder / "old/snail-regenerate/partial"
 
 
 def test_another_rng_is_no_regression_and_a_worse_model_is(baseline, tmp_path):
-    assert nca_props(tmp_path, "check", "--rng", "1", "--baseline", baseline, *CIRCLES).returncode == 0
-    worse = nca_props(tmp_path, "check", "snail-persist", "--baseline", baseline, *CIRCLES)
+    assert in_process(tmp_path, "check", "--rng", "1", "--baseline", baseline, *CIRCLES).returncode == 0
+    worse = in_process(tmp_path, "check", "snail-persist", "--baseline", baseline, *CIRCLES)
     assert worse.returncode == 1
     assert "Lost ground against the baseline: larger wounds: circle" in worse.stdout
     new = tmp_path / "reports/snail-persist/partial"
     assert [change["status"] for change in stored(new)["changes"]] == ["lost"]
-    assert [nca_props(tmp_path, "compare", *pair).returncode for pair in ((baseline, new), (new, baseline))] == [1, 0]
+    assert [in_process(tmp_path, "compare", *pair).returncode for pair in ((baseline, new), (new, baseline))] == [1, 0]
 
 
 def test_a_baseline_under_other_definitions_is_refused_before_any_work(baseline, tmp_path):
     model = copy_of("snail-regenerate", tmp_path)
     card = model.with_suffix(".toml")
     card.write_text("threshold = 0.3\n" + card.read_text())
-    result = nca_props(tmp_path, "check", model, "--baseline", baseline)
+    result = in_process(tmp_path, "check", model, "--baseline", baseline)
     assert result.returncode == 2
     assert "incomparable: threshold is 0.1 in one and 0.3 in the other" in result.stderr
 
@@ -42,32 +42,32 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, 
     card = model.with_suffix(".toml")
     before = card.read_text().replace("\n", line_end).encode()
     card.write_bytes(before)
-    assert "Run nca-props check" in nca_props(tmp_path, "pin", model).stderr
+    assert "Run nca-props check" in in_process(tmp_path, "pin", model).stderr
     nca = load(model)
     fewer, left = nca.boundary("steps-below"), nca.boundary("seed_offset-below-left")
     write_report(Report(header=nca.header, boundaries=[fewer, left]), tmp_path / "reports/model")
 
-    assert nca_props(tmp_path, "pin", model).returncode == 0
+    assert in_process(tmp_path, "pin", model).returncode == 0
     assert card.read_bytes().startswith(before)
     assert tomllib.loads(card.read_text())["claims"] == {
         "mine": {"noise": [0, 0.01]},
         "steps_below": {"steps": [fewer.holds_at, 128]},
         "seed_offset_below_left": {"seed_offset": [f"0,-{left.holds_at:g}", "0,0"]},
     }
-    assert nca_props(tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "not matrix").returncode == 0
+    assert in_process(tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "not matrix").returncode == 0
 
     copy_of("snail-grow", tmp_path)
-    assert "other weights" in nca_props(tmp_path, "pin", model).stderr
+    assert "other weights" in in_process(tmp_path, "pin", model).stderr
 
 
 def test_a_run_never_replaces_its_own_baseline(tmp_path):
     model, claim = tmp_path / "model.safetensors", "\n[claims.lasts]\nsteps = [128, 400]\n"
     copy_of("snail-regenerate", tmp_path, more=claim)
     quick = ("check", model, "--profile", "quick", "-n", "0")
-    assert nca_props(tmp_path, *quick).returncode == 0
+    assert in_process(tmp_path, *quick).returncode == 0
     before = stored(tmp_path / "reports/model")
     copy_of("snail-grow", tmp_path, more=claim)
-    assert nca_props(tmp_path, *quick, "--baseline", "reports/model").returncode == 1
+    assert in_process(tmp_path, *quick, "--baseline", "reports/model").returncode == 1
     assert stored(tmp_path / "reports/model") == before
     assert [change["status"] for change in stored(tmp_path / "reports/model/new")["changes"]] == [
         "same",

@@ -1,7 +1,7 @@
 import signal
 
 import pytest
-from commands import copy_of, nca_props, pytest_in, stored
+from commands import copy_of, in_process, nca_props, pytest_in, stored
 
 USERS_OWN = """
 from hypothesis import given, settings
@@ -13,7 +13,7 @@ def test_unseen_cuts(nca):
 def test_synchronous(nca):
     nca.check(st.conditions(nca, fire_rate=(0.5, 1.0)))
 
-@settings(deadline=None, max_examples=10)
+@settings(max_examples=10, deadline=1)
 @given(rate=st.fire_rates(0.3, 0.7, origin=0.5))
 def test_any_rate(nca, rate):
     assert nca.holds(fire_rate=rate)
@@ -54,7 +54,7 @@ def test_options_in_pyproject_start_at_that_file(tmp_path):
     )
     pytest_in(tmp_path / "models", "--pyargs", "nca_props.properties", "-k", "grows")
     assert stored(tmp_path / "reports/model/partial")["header"]["rng"] == 7
-    assert nca_props(tmp_path, "check", "-n", "0", "-k", "persists").returncode == 1
+    assert in_process(tmp_path, "check", "-n", "0", "-k", "persists").returncode == 1
 
 
 def test_own_code_that_turns_up_after_the_model_is_loaded_is_refused(tmp_path):
@@ -84,7 +84,7 @@ def test_it(nca):
 def earlier(tmp_path):
     """A folder with a full report of a model that has one cheap claim."""
     copy_of("snail-regenerate", tmp_path, more="\n[claims.noise]\nnoise = [0, 0.01]\n")
-    assert nca_props(tmp_path, "check", "model.safetensors", "--profile", "quick", "-n", "0").returncode == 0
+    assert in_process(tmp_path, "check", "model.safetensors", "--profile", "quick", "-n", "0").returncode == 0
     return {path: path.read_bytes() for path in (tmp_path / "reports").rglob("*.*")}
 
 

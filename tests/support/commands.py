@@ -1,11 +1,17 @@
 """Running the product as users do: in a new process, from a folder of their own."""
 
+import io
 import json
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
+import pytest
+
+from nca_props.cli import main
 from nca_props.model.subject import BUNDLED
 
 SCRIPTS = Path(sys.executable).parent
@@ -13,6 +19,15 @@ SCRIPTS = Path(sys.executable).parent
 
 def nca_props(folder, *arguments):
     return _run(folder, SCRIPTS / "nca-props", *arguments)
+
+
+def in_process(folder, *arguments):
+    """The same without a new process, which would spend seconds on imports."""
+    command, out, err = ["nca-props", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with chdir(folder), redirect_stdout(out), redirect_stderr(err), mock.patch("sys.argv", command):  # noqa: SIM117
+        with mock.patch.dict("os.environ"), pytest.raises(SystemExit) as ended:
+            main()
+    return subprocess.CompletedProcess(command, ended.value.code or 0, out.getvalue(), err.getvalue())
 
 
 def pytest_in(folder, *arguments):
