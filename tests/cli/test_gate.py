@@ -7,7 +7,7 @@ from nca_props.harness import load
 from nca_props.records.report import Report
 from nca_props.report.store import write_report
 
-CIRCLES = ("-n", "0", "-k", "boundary and larger_wounds_circle")
+CIRCLES = ("-n", "0", "-k", "boundary and severity and circle")
 
 
 @pytest.fixture(scope="module")

@@ -61,7 +61,7 @@ def test_a_claim_of_the_same_name_is_widened_or_left(pin, claim, after):
 
 @pytest.mark.parametrize("status", ["failed", "undecided"])
 def test_nothing_is_claimed_over_a_claim_that_is_given_up(pin, status):
-    given_up = verdict("shift", status, name="noise", region={"noise": [0, 0.05]}, counterexample=None)
+    given_up = verdict("shift", status, name="noise", region={"noise": [0, 0.05]})
     held = verdict("shift", name="lasts", region={"steps": [128, 500]})
     assert pin(verdicts=[given_up, held]) == {"lasts": {"steps": [128, 500]}}
 

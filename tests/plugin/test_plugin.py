@@ -96,6 +96,6 @@ def test_a_lost_worker_or_a_kill_leaves_the_earlier_report_whole(tmp_path, earli
     result = nca_props(tmp_path, *command, "-n", "1", "--max-worker-restart=0")
     assert (result.returncode, "INCOMPLETE" in result.stdout) == (3, True)
     report = stored(tmp_path / "reports/model/partial")
-    assert "test_patterns.py::test_survives_noise[noise]" in report["missing"]
+    assert "test_claims.py::test_survives_noise[noise]" in report["missing"]
     assert "noise" not in [verdict["name"] for verdict in report["verdicts"]]
     assert all(path.read_bytes() == content for path, content in earlier.items())
