@@ -131,14 +131,12 @@ class Harness:
             raise InputError("Give check a function of one trial by name, as holds=lambda trial: ...")
         self._checks += 1
         claim, predicate = claim or self.claim, holds and Predicate(holds, self._test, self.runner)
-        name = claim.name if claim else slug(self._test, str(self._checks) if self._checks > 1 else "")
-        drawn, fingerprint = draw(self.context, name, strategy), ""
+        drawn, fingerprint = draw(self.context, strategy), ""
         if claim is None:
+            name = slug(self._test, str(self._checks) if self._checks > 1 else "")
             said = statement(self.runner, drawn.conditions, predicate)
-            claim, fingerprint = (
-                Claim(name, "", "", said, {}, self.context.probability),
-                f"{derive_rng(said, strategy):x}",
-            )
+            claim = Claim(name, "", "", said, {}, self.context.probability)
+            fingerprint = f"{derive_rng(said, strategy):x}"
         if probability is not None:
             claim = replace(claim, probability=PROBABILITY.parse(probability))
         judge = Judge(self.context, claim, self._alphas, predicate, fingerprint)

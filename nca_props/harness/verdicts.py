@@ -34,8 +34,8 @@ class Drawn:
     conditions: Sequence[Condition]
 
 
-def draw(context: SearchContext, name: str, strategy: st.SearchStrategy[Condition]) -> Drawn:
-    count, rng = DRAWS_PER_EXAMPLE * context.profile.examples, context.rng_for("claim", name)
+def draw(context: SearchContext, strategy: st.SearchStrategy[Condition]) -> Drawn:
+    count, rng = DRAWS_PER_EXAMPLE * context.profile.examples, context.rng_for("conditions")
     values = examples_of(strategy, count, rng) if isinstance(strategy, st.SearchStrategy) else [strategy]
     for value in values:
         if value is strategy or not isinstance(value, Condition):
@@ -64,13 +64,16 @@ class Judge:
         sampler = self._sampler(SHARED)
         decision = self._decide(drawn.conditions, sampler, drawn.rng)
         tried, failure, note = len(sampler.samples), decision.failure, ""
+        shifted = [outcome for condition in sampler.samples if condition for outcome in sampler.outcomes(condition)]
+        if decision.status == "held" and shifted and all(outcome.repeated for outcome in shifted):
+            note = "It holds by construction: no trial met a wall, so each repeats a trial of the training condition."
         if failure and decision.pooled:
             failure = confirm(sampler, failure.condition, self.claim.probability, next(self.alphas))
-        if failure and len(drawn.conditions) > 1:
-            failure = self._shrunk(drawn, sampler, failure)
-        elif decision.failure and not failure:
+        if decision.failure and not failure:
             failure = replace(decision.failure, minimal=False)
             note = "It fails on average over the conditions tried, and most often at this one."
+        elif failure and len(drawn.conditions) > 1:
+            failure = self._shrunk(drawn, sampler, failure)
         return self._decided(decision, failure, note, conditions=tried, trials=sampler.trials)
 
     def replay(self, saved: Counterexample) -> Verdict:
@@ -121,8 +124,6 @@ class Judge:
             note = f"{note} {self.predicate.complaint(counterexample)}"
         elif decision.status == "undecided":
             note = self._way_out(evidence.interval[0])
-        elif decision.status == "held" and all(outcome.repeated for outcome in decision.outcomes):
-            note = "It holds by construction: no trial met a wall, so each repeats a trial of the training condition."
         note = f"{note.strip()} {claim.note}".strip()
         return self.verdict(
             status=decision.status, evidence=evidence, counterexample=counterexample, note=note, **found
