@@ -47,6 +47,8 @@ def envelopes(reports: Mapping[str, Report]) -> Figure:
     rays = {label: {ray.name: ray for ray in report.boundaries} for label, report in reports.items()}
     every = {name: ray for own in rays.values() for name, ray in own.items()}
     lost = {change.name for report in reports.values() for change in report.changes if change.status == "lost"}
+    split = (by_failure(lines_of(report.boundaries, report.header)) for report in reports.values())
+    telling = {ray.name for lines, _ in split for line in lines for ray in line.rays}
     ranked = []
     for shared in lines_of(every.values(), list(reports.values())[-1].header):
         names = [ray.name for ray in shared.rays]
@@ -60,7 +62,7 @@ def envelopes(reports: Mapping[str, Report]) -> Figure:
             _Strip(panel, span).draw(label, line, "plain")
         survivals = [[mean_survival(own[n]) for own in rays.values() if n in own and own[n].curve] for n in names]
         difference = max((max(each) - min(each) for each in survivals if each), default=0)
-        ranked.append(((lost.isdisjoint(names), -difference), panel))
+        ranked.append(((lost.isdisjoint(names), telling.isdisjoint(names), -difference), panel))
     panels = [panel for _, panel in sorted(ranked, key=lambda pair: pair[0])]
     return _figure("envelopes", "Envelopes side by side", panels, 3, reports.values())
 

@@ -53,7 +53,7 @@ class Panel:
         """Long text wraps and loses nothing. Returns the y of its last line."""
         size = TEXTS[look].get("size", 8) / 8
         letter = LETTER * size * (1.15 if "weight" in TEXTS[look] else 1)
-        lines = textwrap.wrap(text, int((room or self.width - x) / letter), break_on_hyphens=False) or [""]
+        lines = textwrap.wrap(text, int((room or self.width - x) / letter)) or [""]
         for index, line in enumerate(lines):
             self.text(x, y + index * size * LEADING, line, look)
         return y + (len(lines) - 1) * size * LEADING
