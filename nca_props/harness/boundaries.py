@@ -8,12 +8,14 @@ from operator import or_
 from typing import Any
 
 from nca_props.harness.context import SearchContext
+from nca_props.harness.counterexamples import counterexample
 from nca_props.records.axis import Ray, coordinates
 from nca_props.records.boundary import AtThreshold, Boundary, BoundaryStatus, Point
 from nca_props.records.condition import Case, Condition
 from nca_props.records.errors import InputError
 from nca_props.records.profile import THOROUGH
 from nca_props.records.space import Space
+from nca_props.search.agreement import capped
 from nca_props.search.bracket import Bracket, bracket, swept_only
 from nca_props.search.curve import Curve
 from nca_props.search.narrow import RayTrials
@@ -53,14 +55,16 @@ def locate(context: SearchContext, ray: Ray, width: float | None = None) -> Boun
         trials.narrow(judged, width / abs(levels[-1] - levels[0]), math.ceil(budget))
     curve, status = trials.fit(judged), _status(found) if certified else "swept"
     repeated = _repeated_to(trials)
+    deaths = sum(not outcome.survived for each in conditions for outcome in trials.sampler.outcomes(each))
     notes = [
         "" if certified else "Only swept: the thorough profile brackets it.",
         "The budget ran out." if status == "undecided" and trials.sampler.exhausted else "",
+        f"{deaths:,} of its trials failed, but no level was shown to." if status == "no failure" and deaths else "",
         _still_wider(trials, curve, width) if width else "",
         "It holds by construction: every trial repeats a training trial." if 0 < judged <= repeated else "",
     ]
     edge = (found.holds, found.fails) if certified else _around_wall(trials, found.sweep.wall)
-    return _boundary(
+    boundary = _boundary(
         ray,
         notes,
         status=status,
@@ -75,8 +79,9 @@ def locate(context: SearchContext, ray: Ray, width: float | None = None) -> Boun
         dips=[(levels[first], levels[last]) for first, last in found.sweep.dips],
         islands=[(levels[first], levels[last]) for first, last in found.sweep.islands],
         region=_region(context.runner.space, ray, conditions[found.holds]) if found.holds and ray.pinned else None,
-        counterexample=found.failure and context.counterexample(f"boundary-{ray.name}", found.failure),
+        counterexample=found.failure and counterexample(context, f"boundary-{ray.name}", found.failure),
     )
+    return capped(boundary, [], context.probability)
 
 
 def _status(found: Bracket) -> BoundaryStatus:

@@ -27,19 +27,19 @@ def measure_rows(context: SearchContext, group: MatrixGroup) -> Rows:
 
 def row(context: SearchContext, label: str, condition: Condition, outcomes: Sequence[Outcome]) -> Row:
     summary, setting = tally(outcomes), context.runner.space.setting(condition)
-    # The training condition is no victim of its own failure.
+    # Never mark the training row blocked: it is the control.
     if condition and (obstacle := context.obstacle([condition])):
         return Row(label=label, setting=setting, tally=summary, status=obstacle.status, note=obstacle.note)
     return Row(label=label, setting=setting, tally=summary, status="clipped" if summary.clipped else "measured")
 
 
-def measure_map(context: SearchContext, plane: MapGrid) -> Map:
-    points = list(product(plane.ys, plane.xs))
-    conditions = [context.runner.space.condition(plane.at(x, y)) for y, x in points]
-    titles = {key: getattr(plane, key) for key in ("name", "title", "x_title", "y_title", "spatial")}
+def measure_map(context: SearchContext, grid: MapGrid) -> Map:
+    points = list(product(grid.ys, grid.xs))
+    conditions = [context.runner.space.condition(grid.at(x, y)) for y, x in points]
+    titles = {key: getattr(grid, key) for key in ("name", "title", "x_title", "y_title", "spatial")}
     if obstacle := context.obstacle(conditions):
         return Map(**titles, note=obstacle.note)
-    sampler = context.sampler("map", plane.name)
+    sampler = context.sampler("map", grid.name)
     sampler.sample([condition for condition in conditions for _ in range(context.profile.map_trials)])
     cells = []
     for (y, x), condition in zip(points, conditions, strict=True):

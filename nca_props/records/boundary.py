@@ -24,6 +24,9 @@ BoundaryStatus: TypeAlias = Literal[
 ]
 
 
+Statistic: TypeAlias = Literal["estimate", "halfway", "area"]
+
+
 class Estimate(Record):
     """A best guess, and its 95% interval. `low` is the smaller number on either side of an axis.
 
@@ -50,7 +53,7 @@ class KnownFailure(Record):
 
     level: float
     counterexample: str
-    """Its name."""
+    """Its name. Empty for a row of the matrix."""
     tally: Tally
 
 

@@ -87,6 +87,13 @@ class Film(Record):
     shocks: list[int] = []
 
 
+class Placed(Record):
+    """A counterexample's own placement or maze, written out, and fresh trials of that very one."""
+
+    setting: Setting
+    tally: Tally
+
+
 class Counterexample(Record):
     name: Name
     description: str
@@ -96,7 +103,8 @@ class Counterexample(Record):
     error: Measure
     breach: Breach | None = None
     confirmation: Tally
-    """Fresh trials of the same condition."""
+    """Fresh trials of the same condition. Each draws its own placement, if the condition leaves that to the rng."""
+    placed: Placed | None = None
     minimal: bool = True
     """False if the budget ended the shrinking, or a smaller case did not hold up."""
     film: Film | None = None
@@ -144,6 +152,10 @@ class Combination(Record):
 
     counterexample: Counterexample
     alone: list[Row]
+    parts: dict[str, float] = {}
+    """The level of each ray that takes part."""
+    uncertified: list[str] = []
+    """Those of the rays that the envelope does not certify so far out."""
 
 
 class Hunt(Record):

@@ -4,17 +4,12 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from nca_props.records.boundary import Boundary
+from nca_props.records.boundary import Boundary, Estimate, Statistic
+from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample, Hunt, Map, Picture, Record, Row, Rows
 from nca_props.records.verdict import Verdict
 
 Finding: TypeAlias = Annotated[Verdict | Rows | Boundary | Map | Hunt, Field(discriminator="kind")]
-
-DOCTRINE = (
-    "Working outside the training example is not yet working outside the training distribution. A held-out pass "
-    "does not show broad generalization, a nearby pass says nothing of conditions far away, and healing one unseen "
-    "wound does not show arbitrary repair. These results hold for the ranges searched and no others."
-)
 
 
 class Term(Record):
@@ -74,15 +69,40 @@ class Header(Record):
     versions: dict[str, str]
 
 
-class Change(Record):
-    """How one boundary moved against a baseline."""
+def require_comparable(old: Header, new: Header) -> None:
+    for key in old.definitions | new.definitions:
+        before, now = old.definitions.get(key), new.definitions.get(key)
+        if before != now:
+            detail = "their targets differ" if key == "target" else f"{key} is {before} in one and {now} in the other"
+            raise InputError(f"The reports of {old.name} and {new.name} are incomparable: {detail}.")
 
+
+ChangeStatus: TypeAlias = Literal["lost", "gained", "same", "unclear", "vanished", "new"]
+
+
+class Change(Record):
+    """How a boundary, a claim or a row of the matrix compares with a baseline's.
+
+    same: no sign of a loss, and a large one would have been seen. unclear: the trials could not tell.
+    vanished: the baseline tested it, and this run should have but did not.
+    """
+
+    kind: Literal["boundary", "claim", "row"] = "boundary"
     name: str
     title: str
-    status: Literal["lost", "gained", "same", "vanished", "new"]
-    old: tuple[float | None, float | None]
+    axis: str = ""
+    status: ChangeStatus
+    old: tuple[float | None, float | None] = (None, None)
     """holds_at and fails_at."""
-    new: tuple[float | None, float | None]
+    new: tuple[float | None, float | None] = (None, None)
+    measure: Statistic | None = None
+    """The one that showed the move, or else `halfway`. `before` and `now` are its values."""
+    before: Estimate | None = None
+    now: Estimate | None = None
+    share_lost: float | None = None
+    """Of the area under the curve, to rank losses by. 1 is a total loss, and a gain is negative."""
+    detectable: float | None = None
+    """About how far inward, in the axis's units, the curve must move to be flagged nine times in ten."""
     note: str = ""
 
 
@@ -101,7 +121,8 @@ class Report(Record):
     hunts: list[Hunt] = []
     maps: list[Map] = []
     changes: list[Change] = []
-    """Against the baseline, if one was given."""
+    baseline: str = ""
+    """What `changes` are against, if anything."""
 
     @property
     def counterexamples(self) -> list[Counterexample]:
@@ -116,13 +137,23 @@ class Report(Record):
         return sum(part.trials for part in parts) + sum(row.tally.trials for row in self.matrix)
 
     @property
+    def gate_exit_code(self) -> int:
+        """The comparison alone: 1 if anything was lost, 3 if something vanished or nothing could be compared.
+
+        What is unclear passes: an unchanged model has such curves too, and must pass.
+        """
+        statuses = {change.status for change in self.changes}
+        if "lost" in statuses:
+            return 1
+        return 3 if "vanished" in statuses or (self.baseline and (self.missing or statuses <= {"new"})) else 0
+
+    @property
     def exit_code(self) -> int:
-        """0 held, 1 a claim failed or a boundary regressed, 3 incomplete or undecided."""
-        moves = {change.status for change in self.changes}
-        if self.failed_tests or "lost" in moves or any(verdict.failed for verdict in self.verdicts):
+        """0 held, 1 a claim failed or something was lost against the baseline, 3 incomplete or undecided."""
+        if self.failed_tests or self.gate_exit_code == 1 or any(verdict.failed for verdict in self.verdicts):
             return 1
         undecided = any(verdict.status == "undecided" for verdict in self.verdicts)
-        return 3 if self.missing or undecided or "vanished" in moves else 0
+        return 3 if self.missing or undecided else self.gate_exit_code
 
 
 class SavedCounterexample(Record):

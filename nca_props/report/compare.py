@@ -1,21 +1,12 @@
 """Which boundaries moved between two reports."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
 from nca_props.records.boundary import Boundary
-from nca_props.records.errors import InputError
-from nca_props.records.report import Change, Header, Report
-
-
-def require_comparable(old: Header, new: Header) -> None:
-    for key in old.definitions | new.definitions:
-        before, now = old.definitions.get(key), new.definitions.get(key)
-        if before != now:
-            detail = "their targets differ" if key == "target" else f"{key} is {before} in one and {now} in the other"
-            raise InputError(f"The reports of {old.name} and {new.name} are incomparable: {detail}.")
+from nca_props.records.report import Change, Report, require_comparable
 
 
 def changes(old: Report, new: Report, selected_only: bool = False) -> list[Change]:
@@ -46,15 +37,15 @@ def change(old: Boundary | None, new: Boundary | None) -> Change:
 
 
 def side_by_side(reports: Sequence[Report]) -> dict[str, Report]:
-    """The reports under labels that tell them apart."""
-    names = Counter(report.header.name for report in reports)
-    labelled: dict[str, Report] = {}
-    for index, report in enumerate(reports, 1):
-        name, folder = report.header.name, Path(report.header.source).parent.name
-        sources = {other.header.source for other in reports if other.header.name == name}
-        label = name if names[name] == 1 else f"{folder}/{name}" if len(sources) > 1 and folder else f"{name} ({index})"
-        labelled[f"{label} ({index})" if label in labelled else label] = report
-    return labelled
+    """The reports under labels that tell them apart: names, with as many of their folders as that takes."""
+    paths = [(*Path(report.header.source).parent.parts, report.header.name) for report in reports]
+    labels = []
+    for path in paths:
+        others = {other for other in paths if other != path}
+        depth = next(n for n in count(1) if all(other[-n:] != path[-n:] for other in others))
+        labels.append(Path(*path[-depth:]).as_posix())
+    numbered = [label if labels.count(label) == 1 else f"{label} ({i})" for i, label in enumerate(labels, 1)]
+    return dict(zip(numbered, reports, strict=True))
 
 
 def _behind(worse: Boundary, better: Boundary) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, xlogy
 
-from nca_props.records.boundary import Estimate
+from nca_props.records.boundary import Estimate, Statistic
 
 Numbers: TypeAlias = NDArray[np.float64]
 Step: TypeAlias = tuple[Numbers, Numbers]
@@ -93,7 +93,7 @@ class Curve:
         return Estimate(value=round(value) / 1000, low=math.floor(low) / 1000, high=math.ceil(high) / 1000)
 
     @property
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> dict[Statistic, Estimate]:
         return {"estimate": self.claimed.estimate, "halfway": self.halfway.estimate, "area": self.area}
 
 
@@ -119,7 +119,7 @@ def fit(counts: Mapping[float, tuple[int, int]], probability: float, log: bool =
 def _forward(likelihood: Numbers, steps: Sequence[Step], shares: Numbers, probability: float) -> Numbers:
     """[level, pace, row, survival]: the weight of the curves so far. The rows are all curves; those weighed by their
     area so far, and by its square; and those that have stayed above `probability`, and above a half."""
-    kept = np.array([SURVIVALS >= least - 1e-9 for least in (0, 0, 0, probability, 0.5)]) * likelihood[:, None]
+    kept = np.array([least - 1e-9 <= SURVIVALS for least in (0, 0, 0, probability, 0.5)]) * likelihood[:, None]
     rows = np.empty((len(likelihood), len(PACES), *kept.shape[1:]))
     now = WEIGHTS[:, None, None] * np.outer([1, 0, 0, 1, 1], START)
     for level, added in enumerate(np.outer(shares, SURVIVALS)):

@@ -15,7 +15,7 @@ from nca_props.search.falsify import Failure, confirm, fails_again, falsify, set
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
-SCOUT_TRIALS = 8
+GUESS_TRIALS = 8
 CORNER_TRIALS = 2
 ALONE_TRIALS = 16
 ALPHA = 0.01
@@ -23,7 +23,7 @@ MOST_PARTS = 4
 
 
 @dataclass(frozen=True)
-class Line:
+class SafeRange:
     """The stretch of a ray that seems to hold alone, outward from the training condition."""
 
     name: str
@@ -38,7 +38,7 @@ class Line:
 @dataclass(frozen=True)
 class Interaction:
     failure: Failure
-    parts: list[tuple[Line, int]]
+    parts: list[tuple[SafeRange, int]]
     """Each ray that takes part, and its level."""
     alone: list[Condition]
     """What each part was tried as by itself."""
@@ -46,18 +46,18 @@ class Interaction:
     @property
     def size(self) -> tuple[int, float]:
         """Fewer axes tell more, and so do shifts that are further inside what holds alone."""
-        return len(self.parts), prod(level / line.last for line, level in self.parts)
+        return len(self.parts), prod(level / safe.last for safe, level in self.parts)
 
 
 def clearly_below(probability: float) -> float:
-    """What a hunt must refute. Parts that each hold can fail this often together by chance alone."""
+    """What a combination must refute. Parts that each hold can fail this often together by chance alone."""
     return probability**MOST_PARTS
 
 
 def safe_level(conditions: Sequence[Condition], sampler: Sampler) -> int:
     """A quick guess at how far a ray holds. It certifies nothing."""
 
-    def fails(level: int, trials: int = SCOUT_TRIALS) -> bool:
+    def fails(level: int, trials: int = GUESS_TRIALS) -> bool:
         return not all(outcome.holds for outcome in sampler.stream(conditions[level], trials))
 
     last = len(conditions) - 1
@@ -67,65 +67,66 @@ def safe_level(conditions: Sequence[Condition], sampler: Sampler) -> int:
     # On a shallow curve a few lucky trials go too far, so back off until a longer look agrees.
     while level and fails(level, ALONE_TRIALS):
         level -= max(level // 12, 1)
-    return level
+    # Sixteen survivals still reach past what a bracket certifies, and a part must be inside that to hold alone.
+    return level - level // 8
 
 
 def interactions(
-    lead: Line,
-    partners: Sequence[Line],
+    first: SafeRange,
+    partners: Sequence[SafeRange],
     sampler: Sampler,
     probability: float,
     examples: int,
     rng: int,
-    alone: Callable[[Condition, Condition], Condition] = lambda part, whole: part,
+    alone: Callable[[Condition, Condition], Condition] = lambda whole, part: part,
 ) -> list[Interaction]:
-    """Try the lead with each partner at their far corner, then search what is left for failures of up to four axes.
+    """Try `first` with each partner at their far corner, then search the rest for failures of up to four axes.
 
-    `alone` gives the condition that is a fair trial of one part of a whole.
+    `alone` gives the condition that is a fair trial, within a whole, of one part.
     """
     alphas, bar = shares(ALPHA), clearly_below(probability)
-    parts_of: dict[Condition, list[tuple[Line, int]]] = {}
+    parts_of: dict[Condition, list[tuple[SafeRange, int]]] = {}
 
-    def together(*parts: tuple[Line, int]) -> Condition:
-        condition = reduce(or_, (line.conditions[level] for line, level in parts))
+    def together(*parts: tuple[SafeRange, int]) -> Condition:
+        condition = reduce(or_, (safe.conditions[level] for safe, level in parts))
         parts_of[condition] = [part for part in parts if part[1]]
         return condition
 
-    def shrunk_from_corner(partner: Line) -> Failure | None:
-        corner = lead.last, partner.last
+    def shrunk_from_corner(partner: SafeRange) -> Failure | None:
+        corner = first.last, partner.last
 
         def at(levels: tuple[int, int]) -> Condition:
-            return together((lead, levels[0]), (partner, levels[1]))
+            return together((first, levels[0]), (partner, levels[1]))
 
         if sampler.exhausted or all(outcome.holds for outcome in sampler.sample([at(corner)] * CORNER_TRIALS)):
             return None
-        first = confirm(sampler, at(corner), bar, next(alphas))
-        if not first:
+        failure = confirm(sampler, at(corner), bar, next(alphas))
+        if not failure:
             return None
         trail: list[Condition] = []
-        fails = _recording(trail, lambda condition: not sampler.exhausted and fails_again(sampler, first, condition))
-        shrink(st.tuples(steps_out(lead.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
-        return settle(sampler, first, trail, bar, alphas, minimal=not sampler.exhausted)
+        fails = _recording(trail, lambda condition: not sampler.exhausted and fails_again(sampler, failure, condition))
+        shrink(st.tuples(steps_out(first.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
+        return settle(sampler, failure, trail, bar, alphas, minimal=not sampler.exhausted)
 
     failures = {partner.name: shrunk_from_corner(partner) for partner in partners}
     rest = [partner for partner in partners if not failures[partner.name]]
     found = [failure for failure in failures.values() if failure]
     if rest:
-        others = st.sampled_from(rest).flatmap(lambda line: st.tuples(st.just(line), steps_out(line.last, 1)))
+        others = st.sampled_from(rest).flatmap(lambda safe: st.tuples(st.just(safe), steps_out(safe.last, 1)))
         draws = st.tuples(
-            steps_out(lead.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis)
+            steps_out(first.last), st.lists(others, min_size=1, max_size=MOST_PARTS - 1, unique_by=lambda p: p[0].axis)
         )
-        conditions = draws.map(lambda draw: together((lead, draw[0]), *draw[1]))
+        conditions = draws.map(lambda draw: together((first, draw[0]), *draw[1]))
         budget = sampler.budget - sampler.spent
         found += filter(None, [falsify(conditions, sampler, bar, alphas, examples, budget, rng, guided=True)])
     candidates = []
     for failure in found:
         parts = parts_of[failure.condition]
-        apart = [alone(line.conditions[level], failure.condition) for line, level in parts]
+        apart = [alone(failure.condition, safe.conditions[level]) for safe, level in parts]
         candidates.append(Interaction(failure, parts, apart))
-    # What fails without the lead belongs to another hunt.
-    led = [each for each in candidates if len(each.parts) > 1 and each.parts[0][0] is lead]
-    real = [each for each in led if _each_holds(each, sampler, probability)]
+    # What fails without the first range belongs to another search.
+    ours = [each for each in candidates if len(each.parts) > 1 and each.parts[0][0] is first]
+    real = [each for each in ours if _each_holds(each, sampler, probability)]
     return sorted(real, key=lambda each: each.size)
 
 

@@ -38,7 +38,9 @@ def spread(count: int, wanted: int) -> list[int]:
     return list(dict.fromkeys(np.linspace(0, count - 1, wanted).round().astype(int).tolist()))
 
 
-def sweep(conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int, wanted: int = FINE) -> Sweep:
+def sweep(
+    conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int, wanted: int = FINE
+) -> Sweep:
     """`wanted` evenly spaced levels, and the first two: a wound too small to set off repair can fail."""
     levels = sorted({*spread(len(conditions), wanted), *range(min(3, len(conditions)))})
     # Two requests do most of the sweep, which suits a back end that wants large batches. Every back end gets the same.
