@@ -33,7 +33,7 @@ def main():
     torch.set_num_threads(1)
     task = load("snail-regenerate").runner
     trials = [task.trial(Case(Condition(), rng)) for rng in range(BATCH)]
-    seeds = [Rollout(trial.world, trial.seed_state(), 0, STEPS, Probe(trial.goal.probe)) for trial in trials]
+    seeds = [Rollout(trial.world, trial.first_state(), 0, STEPS, Probe(trial.episode.truth.probe)) for trial in trials]
     # As in a pool's batch, all but one start fully grown, which is the sparse step's dearest case.
     grown = task.engine.advance(seeds)
     batch = (

@@ -29,7 +29,7 @@ def instrumented(folder):
     """A serial run, with a clock round the kernel and a count of the cell steps that a dense loop would take."""
     from nca_props.cli import app
     from nca_props.engine.cpu import engine
-    from nca_props.tasks.growth.trial import Trial
+    from nca_props.runner.trial import Trial
 
     totals, kernel, run = {"kernel": 0.0, "dense": 0}, engine._run, Trial.run
 

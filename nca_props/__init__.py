@@ -6,17 +6,38 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from nca_props.harness import Falsified, Harness, load
     from nca_props.model.custom import Custom, OwnAxis
+    from nca_props.records.axis import Axis
     from nca_props.records.errors import InputError
+    from nca_props.records.report import Term
     from nca_props.report.tables import load_report
+    from nca_props.runner.task import Criterion, Episode, Task
 
-__all__ = ["Custom", "Falsified", "Harness", "InputError", "OwnAxis", "load", "load_report"]
+__all__ = [
+    "Axis",
+    "Criterion",
+    "Custom",
+    "Episode",
+    "Falsified",
+    "Harness",
+    "InputError",
+    "OwnAxis",
+    "Task",
+    "Term",
+    "load",
+    "load_report",
+]
 
 _HOMES = {
+    "Axis": "records.axis",
+    "Criterion": "runner.task",
     "Custom": "model.custom",
+    "Episode": "runner.task",
     "Falsified": "harness",
     "Harness": "harness",
     "InputError": "records.errors",
     "OwnAxis": "model.custom",
+    "Task": "runner.task",
+    "Term": "records.report",
     "load": "harness",
     "load_report": "report.tables",
 }

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from nca_props.records.axis import Axis, ladder
 from nca_props.records.domain import Coordinates, Number, Value
 from nca_props.records.errors import InputError
+from nca_props.runner.card import CANVAS, FIRE_RATE, OFFSET, PADDING, SIGMA, STEPS
 from nca_props.search.explore import steps_out
-from nca_props.tasks.growth.axes import SIGMA
-from nca_props.tasks.growth.card import CANVAS, FIRE_RATE, OFFSET, PADDING, STEPS
 
 
 def rngs() -> st.SearchStrategy[int]:

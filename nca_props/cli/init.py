@@ -24,7 +24,7 @@ def init(
     from nca_props.tasks.growth.inference.wording import INFERRED_NOW
     from nca_props.tasks.growth.inference.writing import card_text
     from nca_props.tasks.growth.load import complete
-    from nca_props.tasks.registry import bare_subject, start_task
+    from nca_props.tasks.registry import bare_subject, start_runner
 
     path = locate(checkpoint)
     card = card_path(path)
@@ -38,7 +38,7 @@ def init(
     stated = {key: value for key, value in written.items() if key not in marks}
     custom = Custom(module=module)
     subject = complete(bare_subject(path, stated), path, target, custom)
-    start_task(subject, custom)
+    start_runner(subject, custom)
     text = card_text(subject, card, target)
     write_files({card: text})
     print(text)

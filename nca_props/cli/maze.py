@@ -58,12 +58,12 @@ def harden(
 ) -> None:
     """Train a maze model on, against mazes that evolve to beat it."""
     from nca_props.tasks.maze.training import train_on
-    from nca_props.tasks.registry import load_subject, start_task
+    from nca_props.tasks.registry import load_subject, start_runner
 
     if not _is_maze_model(checkpoint):
         raise InputError(f'{checkpoint} is not a checkpoint whose card says task = "maze".')
     subject = load_subject(checkpoint)
-    start_task(subject)
+    start_runner(subject)
     run = planned(out or Path(f"{subject.name}-hardened.safetensors"), updates, rng, learning_rate, snapshots)
     with progress(run) as watch:
         train_on(run, subject, evolve, watch)

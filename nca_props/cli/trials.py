@@ -1,15 +1,21 @@
 """`nca-props run` and `nca-props replay`: trials outside pytest."""
 
 import json
+import re
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca_props.cli.options import Checkpoint, Device, Module, Rng, Target
+from nca_props.cli.options import Checkpoint, Device, Module, Rng, Target, Task
+from nca_props.records.condition import Case
 from nca_props.records.errors import InputError
+from nca_props.records.writing import write_files
+
+if TYPE_CHECKING:
+    from nca_props import Harness
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -24,7 +30,11 @@ def run(
     trials: Annotated[int, typer.Option(min=1, max=10_000_000)] = 32,
     rng: Rng = 0,
     module: Module = None,
+    task: Task = None,
     device: Device = "cpu",
+    gif: Annotated[
+        Path | None, typer.Option(help="Save an animation of a failing trial, or else of the first.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure survival under one condition."""
@@ -40,7 +50,7 @@ def run(
     named = next((word for word in words if "=" not in word or Path(word).exists()), checkpoint)
     words.remove(named)
     pairs = _pairs([*(settings or []), *words])
-    nca = load(named, target, Custom(module=module), rng=rng, device=device)
+    nca = load(named, target, Custom(module=module, task=task), rng=rng, device=device)
     condition = nca.condition(pairs)
     _say(terminal.notes(nca.subject.notes))
     nca.warm_up(condition)
@@ -57,9 +67,16 @@ def run(
     result = {
         "checkpoint": nca.subject.name, **setting.model_dump(), "rng": rng,
         "trials": tally.trials, "survived": tally.survived, "interval": tally.interval, "clipped": tally.clipped,
-        "median_error": tally.error, "median_final_loss": tally.measures.get("final_loss"), "median_recovery_time": tally.measures.get("recovery_time"),
-        "failure": tally.failure, "threshold": nca.runner.threshold, "engine": nca.runner.engine_name, "seconds": seconds,
+        "median_error": tally.error,
+        **{f"median_{name}": tally.measures.get(name) for name in {**nca.runner.task.measures, **tally.measures} if name != "error"},
+        "failure": tally.failure, "failures": tally.failures, "threshold": nca.runner.threshold,
+        "engine": nca.runner.engine_name, "seconds": seconds,
     }  # fmt: skip
+    if gif:
+        rngs = (nca.context.rng_for("measure", number) for number in range(trials))
+        shown = next(each for each in rngs if tally.survived == trials or not nca.run(condition, rng=each).survived)
+        _save_film(nca, Case(condition, shown), gif)
+        _say(f"Wrote {gif}, which shows the trial with rng {shown}.")
     print(json.dumps(result) if as_json else terminal.measurement(nca.header, setting, tally, seconds))
 
 
@@ -67,35 +84,38 @@ def replay(
     counterexample: Annotated[Path, typer.Argument(help="A file from a report's counterexamples folder.")],
     checkpoint: Annotated[str | None, typer.Option(help="Try these weights, or find the old ones here.")] = None,
     module: Module = None,
+    task: Task = None,
     gif: Annotated[Path | None, typer.Option(help="Save the trial as an animation.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a saved counterexample again. Exits with 1 if it still fails, and 0 if it does not."""
     from nca_props import Custom, Harness
     from nca_props.harness.header import subject_of
-    from nca_props.records.condition import Case
-    from nca_props.records.writing import write_files
     from nca_props.report import terminal
     from nca_props.report.reading import read_counterexample
     from nca_props.search.tally import tally
 
     saved = read_counterexample(counterexample)
-    custom, found = Custom(module=module), saved.counterexample
-    if saved.header.module and not (
-        module and saved.header.module.startswith("module ") and ", " not in saved.header.module
-    ):
+    custom, found = Custom(module=module, task=task), saved.counterexample
+    if saved.claim and saved.claim.predicate:
+        raise InputError(
+            f"{counterexample} was found by your own check in {saved.claim.predicate}, which a file never imports. "
+            "Run that test again: it replays this case first."
+        )
+    roles = set(re.findall(r"(?:^|, )(task|module|score|seed|wound|axis) ", saved.header.module or ""))
+    if roles - {role for role in ("task", "module") if getattr(custom, role)}:
         raise InputError(
             f"{counterexample} was found with your own code ({saved.header.module}), which a file never imports. "
-            "Give a module with --module. For other code, run pytest again, or give nca.run the settings and rng."
+            "Name it with --module and --task. For other code, run pytest again, or give nca.run the settings and rng."
         )
-    nca = Harness(subject_of(saved.header, checkpoint), custom)
+    if module and "module" not in roles:
+        raise InputError(f"{counterexample} was found without a module. To test yours, use nca-props run or check.")
+    nca = Harness(subject_of(saved.header, checkpoint, module), custom)
     case = Case(nca.condition(found.setting.settings), found.rng)
     outcome = nca.run(case.condition, rng=case.rng)
     failure, error = None if outcome.holds else outcome.failure or "clipped", tally([outcome]).error
     if gif:
-        from nca_props.report.gif import as_gif
-
-        write_files({gif: as_gif(nca.runner.film(case))})
+        _save_film(nca, case, gif)
     result = {
         **found.setting.model_dump(),
         "rng": case.rng,
@@ -103,8 +123,16 @@ def replay(
         "failure": failure,
         "error": error,
     }
-    print(json.dumps(result) if as_json else terminal.replayed(nca.header, found, failure, error))
+    print(json.dumps(result) if as_json else terminal.replayed(nca.header, found, failure, error, outcome.breach))
     sys.exit(0 if outcome.holds else 1)
+
+
+def _save_film(nca: "Harness", case: Case, path: Path) -> None:
+    from nca_props.report.gif import as_gif
+
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"--gif {path} does not end in .gif, and could replace a file of another kind.")
+    write_files({path: as_gif(nca.runner.film(case))})
 
 
 def _pairs(words: list[str]) -> dict[str, str]:

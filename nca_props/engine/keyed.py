@@ -8,9 +8,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 
+from nca_props.engine.caching import cached
 from nca_props.model.arrays import Floats, Ints
 from nca_props.records.condition import derive_rng
 
@@ -58,7 +58,7 @@ def draws(key: int, step: int, rows: Any, columns: Any) -> Any:
     return absorb(absorb(at_step(key, step), rows)[:, None], columns[None, :])
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def gaussians(key: int, step: int, rows: Ints, columns: Ints, channels: int) -> Floats:
     """[cells, channels] standard normal draws for the cells at (rows[i], columns[i]), by the Box-Muller transform."""
     noise = np.empty((len(rows), channels + 1), np.float32)

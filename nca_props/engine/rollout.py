@@ -1,6 +1,6 @@
 """What every back end is asked to do, and what it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -52,6 +52,11 @@ class World:
         # A turn that exchanges rows and columns does the same to the canvas, so it also tells the shape before it.
         unturned = np.indices(self.turn(np.empty(self.canvas, np.int64)).shape)
         return tuple(map(self.turn, unturned))
+
+    def holds(self, spans: Iterable[tuple[int, int]]) -> bool:
+        """Whether there is a cell at each of these offsets from the seed: a half-open range along each dimension."""
+        pairs = zip(spans, self.offsets, strict=True)
+        return all(offsets.min() <= low and high - 1 <= offsets.max() for (low, high), offsets in pairs)
 
     @cached_property
     def fire_key(self) -> int:

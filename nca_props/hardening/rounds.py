@@ -16,11 +16,11 @@ from nca_props.records.condition import Condition, derive_rng
 from nca_props.records.errors import InputError, suggestion
 from nca_props.records.profile import QUICK
 from nca_props.records.space import Space
+from nca_props.runner.wounds import GEOMETRIES
 from nca_props.search.sweep import sweep
-from nca_props.tasks.growth.task import GrowthTask
+from nca_props.tasks.growth.task import Growth, GrowthRunner, growth_runner
 from nca_props.tasks.growth.training.trainee import copy_target, target_name
 from nca_props.tasks.growth.training.tuning import Tuner, topic
-from nca_props.tasks.growth.wounds import GEOMETRIES
 from nca_props.tasks.training import Run, Watcher, train
 
 SWEEP_TRIALS = 2
@@ -39,9 +39,9 @@ class Plan:
 class Hardener(Tuner):
     """Each round starts by searching the model as it then is."""
 
-    def __init__(self, task: GrowthTask, nca: Harness, run: Run, plan: Plan, tell: Callable[[str], None]) -> None:
-        rule = build_rule(find_network(nca.subject.tensors, task.card.weights), task.card)
-        super().__init__(task, rule, held_out(plan.hold_out, task.space), plan.device)
+    def __init__(self, runner: GrowthRunner, nca: Harness, run: Run, plan: Plan, tell: Callable[[str], None]) -> None:
+        rule = build_rule(find_network(nca.subject.tensors, runner.task.card.weights), runner.task.card)
+        super().__init__(runner, rule, held_out(plan.hold_out, runner.space), plan.device)
         self.run, self.plan, self.tell = run, plan, tell
 
     def backward(self, update: int, generator: np.random.Generator) -> float:
@@ -55,8 +55,10 @@ class Hardener(Tuner):
 
     def _search(self, rng: int) -> dict[str, int]:
         """By ray, the first level that clearly fails. Nothing is learnt from a ray that a control blocks."""
-        card, failures = self.task.card, dict[str, int]()
-        context = SearchContext(GrowthTask(card, self.task.target, self.engine()), card.probability, QUICK, rng)
+        card, failures = self.runner.task.card, dict[str, int]()
+        context = SearchContext(
+            growth_runner(card, self.runner.task.target, self.engine()), card.probability, QUICK, rng
+        )
         for ray in self.rays:
             conditions = self.conditions[ray.name]
             if not context.obstacle(conditions[-1:]):
@@ -69,15 +71,18 @@ def harden(
     nca: Harness, target: Path | None, run: Run, plan: Plan, watch: Watcher, tell: Callable[[str], None] = print
 ) -> set[str]:
     """Writes `run.out`, and returns the axes and geometries that it trained on. `target` replaces the card's."""
-    subject, old = nca.subject, nca.runner
-    if not isinstance(old, GrowthTask) or old.card.calling:
+    subject, old = nca.subject, nca.runner.task
+    if not isinstance(old, Growth) or old.card.calling:
         raise InputError(f"{subject.name} is not a built-in growth rule, the only kind that can be hardened here.")
+    if old.card.align:
+        raise InputError(f"{subject.name} has align in its card, and training compares the target only as it lies.")
     target = target or old.card.target_path(locate(subject.source))
     if target is None:
         raise InputError(f"{subject.name} has no target to train toward. Give one with --target.")
     run.refuse_overwriting()
-    task = GrowthTask(old.card.model_copy(update={"target": target_name(target, run)}), old.target, old.engine)
-    hardener = Hardener(task, nca, run, plan, tell)
+    card = old.card.model_copy(update={"target": target_name(target, run)})
+    runner = growth_runner(card, old.target, nca.runner.engine)
+    hardener = Hardener(runner, nca, run, plan, tell)
     if nca.context.control(Condition())[0]:
         raise InputError(f"{subject.name} fails its training condition, so it has no boundary to move. Run `check`.")
     copy_target(target, run)

@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from nca_props.records.condition import Case, Condition, derive_rng
 from nca_props.records.finding import Counterexample
 from nca_props.records.profile import Profile
+from nca_props.runner.runner import Runner
 from nca_props.search.coverage import cover
 from nca_props.search.decision import Decision, decide
 from nca_props.search.falsify import Failure
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 from nca_props.search.tally import tally
-from nca_props.tasks.task import Runner
 
 FALSE_ALARMS = 0.01
 """The chance that a run fails any claim that is true."""

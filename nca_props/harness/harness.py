@@ -20,6 +20,7 @@ from nca_props.model.subject import Subject
 from nca_props.records.axis import Ray, slug
 from nca_props.records.boundary import Boundary
 from nca_props.records.condition import Case, Condition, derive_rng
+from nca_props.records.definitions import differences
 from nca_props.records.errors import InputError, suggestion
 from nca_props.records.finding import Counterexample, Tally
 from nca_props.records.outcome import Outcome
@@ -28,10 +29,10 @@ from nca_props.records.profile import profile_named
 from nca_props.records.report import Finding, Header, SavedCounterexample
 from nca_props.records.verdict import Verdict
 from nca_props.report.wording import failure_text
+from nca_props.runner.regions import PROBABILITY
 from nca_props.search.sequential import shares
 from nca_props.search.tally import Tallier
-from nca_props.tasks.regions import PROBABILITY
-from nca_props.tasks.registry import start_task
+from nca_props.tasks.registry import start_runner
 
 
 class Falsified(AssertionError):
@@ -54,7 +55,7 @@ class Harness:
         device: str = "cpu",
     ) -> None:
         self.subject, self.custom = subject, custom or Custom()
-        self.runner = start_task(subject, self.custom, device)
+        self.runner = start_runner(subject, self.custom, device)
         self.space = self.runner.space
         self.context = SearchContext(self.runner, subject.card["probability"], profile_named(profile), rng)
         self.guided = GuidedSearches(self.context)
@@ -197,7 +198,9 @@ class Harness:
         saved = next((each for each in self.saved if each.claim and each.claim.name == judge.claim.name), None)
         if not (saved and saved.claim):
             return
-        unchanged = saved.claim.fingerprint == judge.fingerprint and saved.header.definitions == self.header.definitions
+        unchanged = saved.claim.fingerprint == judge.fingerprint and not differences(
+            saved.header.definitions, self.header.definitions
+        )
         if unchanged or saved.counterexample.setting.settings in [self.space.setting(each).settings for each in drawn]:
             self._upheld(judge.replay(saved.counterexample))
         else:

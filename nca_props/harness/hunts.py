@@ -15,6 +15,7 @@ from nca_props.records.condition import Condition
 from nca_props.records.finding import Combination, Hunt, Map
 from nca_props.records.plan import MapGrid, Placement
 from nca_props.records.verdict import Verdict
+from nca_props.runner.regions import region_text
 from nca_props.search.falsify import Failure, falsify
 from nca_props.search.interaction import (
     ALONE_TRIALS,
@@ -29,7 +30,6 @@ from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 from nca_props.search.sweep import spread
 from nca_props.strategies import conditions
-from nca_props.tasks.regions import region_text
 
 MAP_LEVELS = 5
 

@@ -10,7 +10,7 @@ from nca_props.records.condition import Case, Condition
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample
 from nca_props.records.outcome import Outcome
-from nca_props.tasks.task import Runner
+from nca_props.runner.runner import Runner
 
 MOST_LISTED = 8
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from nca_props.harness.harness import Harness
 from nca_props.records.axis import Ray
+from nca_props.records.definitions import differences
 from nca_props.records.finding import Counterexample
 from nca_props.records.plan import Claim, CombinedRay, MapGrid, MatrixGroup, Placement
 
@@ -24,7 +25,7 @@ def saved(nca: Harness) -> dict[str, Saved]:
         for claim in nca.runner.claims()
         for each in nca.saved
         if each.claim and (each.claim.name, each.claim.region) == (claim.name, claim.region)
-        if each.header.definitions == nca.header.definitions
+        if not differences(each.header.definitions, nca.header.definitions)
     }
 
 

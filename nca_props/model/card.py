@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -34,6 +34,9 @@ class Card(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    DEFINITIONS: ClassVar[tuple[str, ...]] = ()
+    """The fields that decide what a level and a survival mean."""
+
     format: Annotated[int, checked(Number(1, 1, integer=True))] = 1
     task: str
     probability: Annotated[float, checked(SURVIVAL)] = 0.9
@@ -45,6 +48,11 @@ class Card(BaseModel):
     """By axis, what training drew. An axis that is left out is unknown."""
     claims: dict[str, dict[str, Any]] = {}
     """By name, a region of conditions. If there are any, they replace the default claims."""
+
+    def definitions(self) -> dict[str, Any]:
+        """One that is switched off is left out, so that a report from before it existed can still be compared."""
+        fields = self.model_dump(mode="json", include=set(self.DEFINITIONS))
+        return {key: value for key, value in fields.items() if value or key not in ("seed_noise", "align")}
 
 
 C = TypeVar("C", bound=BaseModel)

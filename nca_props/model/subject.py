@@ -21,7 +21,7 @@ DEFAULT_CHECKPOINT = "snail-regenerate"
 class Subject:
     name: str
     source: str
-    """A bundled name or an absolute path."""
+    """A bundled name, an absolute path, or the name of a live module in angle brackets."""
     checkpoint_hash: str
     tensors: Tensors
     card: dict[str, Any]
@@ -30,9 +30,12 @@ class Subject:
     origins: dict[str, str] = field(default_factory=dict)
     """read, inferred, ambiguous or assumed, for each field that the card did not state."""
     notes: list[str] = field(default_factory=list)
+    prepared: Tensors = field(default_factory=dict)
+    """What its task has worked out from the model."""
 
     @property
     def bundled(self) -> bool:
+        """Whether its source is a name, and not a path."""
         return not Path(self.source).is_absolute()
 
     @property
@@ -44,17 +47,20 @@ class Subject:
 
     def to_bytes(self) -> bytes:
         plain = {part.name: getattr(self, part.name) for part in fields(self)}
-        plain |= {"tensors": list(self.tensors), "target": encode_array(self.target)}
+        plain |= {"tensors": list(self.tensors), "prepared": list(self.prepared), "target": encode_array(self.target)}
         stream = io.BytesIO()
-        np.savez(stream, np.frombuffer(json.dumps(plain).encode(), np.uint8), *self.tensors.values())
+        np.savez(
+            stream, np.frombuffer(json.dumps(plain).encode(), np.uint8), *self.tensors.values(), *self.prepared.values()
+        )
         return stream.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Subject":
         head, *arrays = np.load(io.BytesIO(data)).values()
         plain = json.loads(head.tobytes())
-        plain |= {"tensors": dict(zip(plain["tensors"], arrays, strict=True)), "target": decode_array(plain["target"])}
-        return cls(**plain)
+        rest = iter(arrays)
+        plain |= {part: dict(zip(plain[part], rest, strict=False)) for part in ("tensors", "prepared")}
+        return cls(**plain | {"target": decode_array(plain["target"])})
 
 
 def bundled_names() -> list[str]:

@@ -30,6 +30,9 @@ class Condition(Mapping[str, Value]):
     def __or__(self, other: Mapping[str, Value]) -> "Condition":
         return Condition({**self, **other})
 
+    def without(self, *keys: str) -> "Condition":
+        return Condition({key: value for key, value in self.items() if key not in keys})
+
     def __repr__(self) -> str:
         return f"Condition({', '.join(f'{key}={value!r}' for key, value in self.items())})"
 

@@ -79,6 +79,14 @@ class Choice:
         return value
 
 
+class Flag:
+    def parse(self, given: object) -> bool:
+        return Choice(("true", "false", "yes", "no")).parse(given) in ("true", "yes")
+
+    def show(self, value: bool) -> str:
+        return str(value).lower()
+
+
 @dataclass(frozen=True)
 class Fields:
     """A fixed number of values of different kinds."""

@@ -1,6 +1,7 @@
 """The one error that users are meant to see, and the wording shared by its messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -13,3 +14,15 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     known = list(known)
     close = get_close_matches(word, known, n=1)
     return f"Did you mean {close[0]}?" if close else f"Expected one of: {', '.join(known)}."
+
+
+@contextmanager
+def blamed_on(doing: str, advice: str = "") -> Iterator[None]:
+    """An exception in the user's code is bad input, not a finding and not our crash."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"{doing} raised {type(error).__name__}: {cause}. {advice}".strip()) from error

@@ -1,54 +1,95 @@
-"""From a checkpoint to a subject, and from a subject to the task that its card names."""
+"""From a checkpoint or a live module to a subject, and from a subject to the runner of its task."""
 
 import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from nca_props.engine.choice import require_device
-from nca_props.model.card import card_path, read_card
+from nca_props.model.card import card_key, card_path, checkpoint_name, read_card, require_module
 from nca_props.model.custom import Custom
 from nca_props.model.readers import read_tensors
-from nca_props.model.subject import BUNDLED, Subject, locate
+from nca_props.model.subject import BUNDLED, DEFAULT_CHECKPOINT, Subject, locate
 from nca_props.records.errors import InputError, suggestion
-from nca_props.tasks.task import Runner
+from nca_props.runner.runner import Runner
 
 TASKS = ("growth", "maze")
 """Each has a module `load`, with complete(subject, checkpoint, target, custom) and start(subject, custom, device)."""
 
 
-def load_subject(checkpoint: str | Path, target: str | Path | None = None, custom: Custom | None = None) -> Subject:
-    """Read a checkpoint and its card, and work out what the card leaves out."""
-    path = locate(checkpoint)
-    card = card_path(path)
-    stated = read_card(card) if card.is_file() else {}
-    subject = bare_subject(path, stated)
-    module = _module(subject, card)
-    completed: Subject = module.complete(subject, path, Path(target) if target else None, custom or Custom())
+def load_subject(
+    checkpoint: str | Path | None,
+    target: Any = None,
+    custom: Custom | None = None,
+    card: Mapping[str, Any] | None = None,
+) -> Subject:
+    """Read a checkpoint and its card, and work out what the card leaves out. `card` overrides the file's fields.
+
+    With no checkpoint, the user's module is tested with the weights that it holds. With neither, the bundled snail is.
+    """
+    custom, given = custom or Custom(), {card_key(key): value for key, value in (card or {}).items()}
+    if checkpoint is None and (custom.module is not None or custom.task is not None):
+        path, subject = None, live_subject(custom.module, given)
+    else:
+        path = locate(checkpoint or DEFAULT_CHECKPOINT)
+        subject = bare_subject(path, (read_card(card_path(path)) if card_path(path).is_file() else {}) | given)
+    where = card_path(path) if path else subject.name
+    loader = _loader(subject, custom, where)
+    require_module(subject.card, custom.module, where)
+    if custom.scores_state:
+        # Candidates are compared by their RGBA alone, which is not enough for this score.
+        custom = replace(custom, score=None)
+    completed: Subject = loader.complete(subject, path, Path(target) if isinstance(target, str) else target, custom)
     return completed
 
 
 def bare_subject(path: Path, card: dict[str, object]) -> Subject:
-    tensors = read_tensors(path)
+    tensors, name = read_tensors(path), checkpoint_name(path)
     with path.open("rb") as file:
         checkpoint_hash = hashlib.file_digest(file, "sha256").hexdigest()
-    return Subject(path.stem, path.stem if path.parent == BUNDLED else str(path), checkpoint_hash, tensors, card)
+    return Subject(name, name if path.parent == BUNDLED else str(path), checkpoint_hash, tensors, card)
 
 
-def start_task(subject: Subject, custom: Custom | None = None, device: str = "cpu") -> Runner:
+def live_subject(module: Any, card: dict[str, object]) -> Subject:
+    """It keeps a copy of the weights as they are now, so training may go on."""
+    from nca_props.model.own.building import held_weights
+
+    if module is None:
+        raise InputError("A task of your own needs a model: name a checkpoint and --module, or give a live module.")
+    name, tensors = held_weights(module)
+    hashed = hashlib.sha256(b"".join(key.encode() + array.tobytes() for key, array in tensors.items()))
+    return Subject(name, f"<{name}>", hashed.hexdigest(), tensors, card)
+
+
+def start_runner(subject: Subject, custom: Custom | None = None, device: str = "cpu") -> Runner:
     require_device(device)
+    custom = custom or Custom()
     try:
-        task: Runner = _module(subject, subject.name).start(subject, custom or Custom(), device)
+        loader = _loader(subject, custom, subject.name)
+        if (custom.score or custom.seed) and subject.card["task"] != "growth":
+            raise InputError("A score or a seed of your own is for growth only. For another task, write a Task.")
+        runner: Runner = loader.start(subject, custom, device)
         # A claim that cannot be read is bad input, which should not wait until its test runs.
-        task.claims()
+        runner.claims()
     except InputError as error:
         card = card_path(Path(subject.source))
         raise InputError(f"{card if card.is_file() else subject.source}: {error}") from None
-    return task
+    # Kept with the subject, this is worked out once however many workers there are.
+    if not subject.prepared:
+        subject.prepared.update(runner.prepare())
+    runner.task.prepared = subject.prepared
+    return runner
 
 
-def _module(subject: Subject, where: object) -> ModuleType:
+def _loader(subject: Subject, custom: Custom, where: object) -> ModuleType:
+    if custom.task is not None:
+        return import_module("nca_props.tasks.own")
     name = str(subject.card.get("task", TASKS[0])).lower()
     if name not in TASKS:
-        raise InputError(f"{where}: task = {name} is not known. {suggestion(name, TASKS)}")
+        raise InputError(
+            f"{where}: task = {name} is not built in. {suggestion(name, TASKS)} Name your own with --task."
+        )
     return import_module(f"nca_props.tasks.{name}.load")

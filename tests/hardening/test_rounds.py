@@ -65,7 +65,7 @@ def test_it_learns_near_its_failure_and_the_card_covers_just_that(snail, tmp_pat
     assert [axis.trained for axis in new.space.axes.values() if axis.key != "noise"] == [
         axis.trained for axis in snail.space.axes.values() if axis.key != "noise"
     ]
-    assert new.runner.definitions == snail.runner.definitions
+    assert new.header.definitions == snail.header.definitions
 
 
 @pytest.mark.parametrize("plan", [replace(ONLY_NOISE, rounds=2), Plan(uniform=True, hold_out=["canvas"])])

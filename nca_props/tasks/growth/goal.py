@@ -19,11 +19,10 @@ class Pattern:
     """[pixels, 4]"""
 
     @classmethod
-    def of(cls, target: Floats, offset: tuple[int, int] = (0, 0), degrees: float = 0.0) -> "Pattern":
+    def of(cls, target: Floats, offset: tuple[int, int] = (0, 0)) -> "Pattern":
         rows, columns = np.nonzero(target.any(2))
         top, left = offset[0] - target.shape[0] // 2, offset[1] - target.shape[1] // 2
-        upright = cls(rows + top, columns + left, target[rows, columns])
-        return upright._turned(degrees) if degrees else upright
+        return cls(rows + top, columns + left, target[rows, columns])
 
     @property
     def reach(self) -> tuple[int, int, int, int]:
@@ -32,16 +31,22 @@ class Pattern:
         rows, columns = self.rows[seen], self.columns[seen]
         return int(rows.min()), int(rows.max()), int(columns.min()), int(columns.max())
 
-    def _turned(self, degrees: float) -> "Pattern":
-        """Clockwise about the seed."""
-        from scipy.ndimage import rotate
+    def moved(self, degrees: float, shift: tuple[float, float] = (0, 0)) -> "Pattern":
+        """Turned clockwise about the seed, and then shifted by rows and columns."""
+        whole = round(shift[0]), round(shift[1])
+        if not degrees and whole == shift:
+            return Pattern(self.rows + whole[0], self.columns + whole[1], self.rgba)
+        from scipy.ndimage import affine_transform
 
         radius = math.ceil(np.hypot(self.rows, self.columns).max()) + 2
-        square = np.zeros((2 * radius + 1, 2 * radius + 1, 4), np.float32)
-        square[self.rows + radius, self.columns + radius] = self.rgba
+        square = np.zeros((4, 2 * radius + 1, 2 * radius + 1), np.float32)
+        square[:, self.rows + radius, self.columns + radius] = self.rgba.T
+        sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
+        back = np.array([[cosine, -sine], [sine, cosine]])
+        offset = radius - back @ (radius + np.subtract(shift, whole))
         # A cubic keeps the markings sharp, but rings faintly into empty space.
-        turned = rotate(square, -degrees, reshape=False, order=3).clip(0, 1)
-        return Pattern.of(turned * (turned[..., ALPHA:] > 1 / 255))
+        turned = np.stack([affine_transform(plane, back, offset, order=3) for plane in square], -1).clip(0, 1)
+        return Pattern.of(turned * (turned[..., ALPHA:] > 1 / 255), whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +69,7 @@ class Goal:
         return self.probe[..., :4]
 
 
-def place(pattern: Pattern, canvas: tuple[int, int], seed: tuple[int, int], wraps: bool) -> Goal:
+def place(pattern: Pattern, canvas: tuple[int, ...], seed: tuple[int, ...], wraps: bool) -> Goal:
     rows, columns = pattern.rows + seed[0], pattern.columns + seed[1]
     # A torus shows one period of the pattern, centred on it; what would overlap that is cropped.
     first_row, last_row, first_column, last_column = pattern.reach

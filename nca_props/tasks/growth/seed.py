@@ -11,7 +11,8 @@ from nca_props.records.errors import InputError
 LIT = {"alpha+hidden": slice(ALPHA, None), "alpha": slice(ALPHA, ALPHA + 1), "ones": slice(None)}
 
 
-def seed_state(kind: str, custom: Custom, world: World, channels: int) -> Patch:
+def seed_state(kind: str, custom: Custom, world: World, channels: int, order: tuple[int, ...] = ()) -> Patch:
+    """`order` is that of the engine's channels among those of the user's own seed."""
     if not custom.seed:
         cell = np.zeros((1, 1, channels), np.float32)
         cell[..., LIT[kind]] = 1
@@ -19,7 +20,7 @@ def seed_state(kind: str, custom: Custom, world: World, channels: int) -> Patch:
     given = np.asarray(custom.seed(channels), np.float32)
     if given.ndim != 3 or len(given) != channels:
         raise InputError(f"Your seed has the shape {list(given.shape)}. It must be [{channels}, height, width].")
-    cells = np.moveaxis(given, 0, -1)
+    cells = np.moveaxis(given[list(order)] if order else given, 0, -1)
     rows, columns = (np.arange(n) - n // 2 + at for n, at in zip(cells.shape, world.seed, strict=False))
     if world.padding == "circular":
         rows, columns = rows % world.canvas[0], columns % world.canvas[1]

@@ -9,7 +9,8 @@ from PIL import Image, ImageOps
 from nca_props.model.arrays import Floats
 from nca_props.model.rule import ALPHA
 from nca_props.records.errors import InputError
-from nca_props.tasks.growth.card import LARGEST_SIDE, GrowthCard
+from nca_props.runner.card import LARGEST_SIDE
+from nca_props.tasks.growth.card import GrowthCard
 
 MARGIN = 16
 IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")

@@ -1,91 +1,61 @@
-"""The axes of the maze task."""
+"""The axes that say which maze a trial gets, and what is asked of the answer."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
-from nca_props.records.axis import MOST_LEVELS, Axis, Ray, number_axis
-from nca_props.records.domain import Choice, Number, Value
+from nca_props.records.axis import MOST_LEVELS, Axis, number_axis
+from nca_props.records.domain import Choice, Flag, Value
 from nca_props.records.errors import InputError
-from nca_props.records.space import Space
-from nca_props.tasks.maze.card import DENSITY, FIRE_RATE, GENERATOR, MOST_STEPS, MOVES, SIZE, STEPS, MazeCard
+from nca_props.runner.axes import AxisMaker, variant
+from nca_props.runner.card import MOST_STEPS, SHARE
+from nca_props.tasks.maze.card import GENERATOR, MOVES, SIZE, MazeCard
 from nca_props.tasks.maze.generators import WITH_DENSITY
 from nca_props.tasks.maze.grid import LARGEST_SIDE, TURNS, MazeText
 from nca_props.tasks.maze.routes import longest_route
-from nca_props.tasks.regions import read_training
 
 DRAWN_BY = ("size", "generator", "wall_density", "path_length", "disconnected")
-"""The axes that say how a maze is drawn. An explicit maze overrides them."""
+"""The axes that say how a maze is drawn, if none is spelled out."""
 
 
-class Flag:
-    def parse(self, given: object) -> bool:
-        return Choice(("true", "false", "yes", "no")).parse(given) in ("true", "yes")
-
-    def show(self, value: bool) -> str:
-        return str(value).lower()
-
-
-def maze_space(card: MazeCard, fixed: Mapping[str, str]) -> Space:
-    """`fixed` gives, by axis, the reason why this model cannot vary it."""
-    trained = read_training(card.training, Space(_axes(card, {})))
-    axes = [replace(axis, fixed_because=fixed.get(axis.key, "")) for axis in _axes(card, trained)]
-    return Space(axes, partial(_tidy, {axis.key: axis.origin for axis in axes}))
-
-
-def resized(card: MazeCard, longer_side: float) -> dict[str, Value]:
-    return {"size": tuple(max(side + longer_side - max(card.size), SIZE.each.low) for side in card.size)}
-
-
-def resized_with_steps(card: MazeCard, longer_side: float) -> dict[str, Value]:
-    return resized(card, longer_side) | _scaled_steps(card, longer_side / max(card.size))
-
-
-def equal_updates(card: MazeCard, fire_rate: float) -> dict[str, Value]:
-    return {"fire_rate": fire_rate} | _scaled_steps(card, card.fire_rate / fire_rate)
-
-
-def _scaled_steps(card: MazeCard, factor: float) -> dict[str, Value]:
-    return {"steps": min(math.ceil(card.steps * factor), MOST_STEPS)}
-
-
-def _axes(card: MazeCard, trained: Mapping[str, tuple[Value, ...]]) -> list[Axis]:
-    def number(key: str, title: str, domain: Number, origin: float, *searched: float, **more: Value) -> Axis:
-        return number_axis(key, title, domain, origin, (searched[0], searched[1]), trained=trained.get(key), **more)
-
-    side, known = max(card.size), trained.get("size")
+def maze_axes(card: MazeCard, maker: AxisMaker) -> list[Axis]:
+    trained, side, shortest = maker.trained, max(card.size), shortest_drawn(card)
+    known = trained.get("size")
     sizes = number_axis(
         "size", "size", SIZE.each, side, (4, min(3 * side, LARGEST_SIDE)), trained=known and tuple(map(max, known)),
         titles=("smaller mazes", "larger mazes"),
     )  # fmt: skip
-    size_rays = [replace(ray, at=partial(resized, card), cost=4 if ray.side == "above" else 1) for ray in sizes.rays]
-    size_rays += [
-        _variant(ray, "steps in proportion", partial(resized_with_steps, card))
-        for ray in size_rays
-        if ray.side == "above"
-    ]
-    shortest = shortest_drawn(card)
-    lengths = number(
+    rays = [replace(ray, at=partial(resized, card), cost=4 if ray.side == "above" else 1) for ray in sizes.rays]
+    rays += [variant(r, "steps in proportion", partial(resized_with_steps, card)) for r in rays if r.side == "above"]
+    lengths = maker.number(
         "path_length", "path length", MOVES, shortest, 1, min(shortest + MOST_LEVELS - 1, longest_route(card.size)),
         titles=("shorter paths", "longer paths"), capabilities=("solve", "solve"), cost=2,
     )  # fmt: skip
-    density = number(
-        "wall_density", "wall density", DENSITY, card.wall_density, 0, 0.75, titles=("fewer walls", "more walls")
-    )
-    steps = number(
-        "steps", "steps", STEPS, card.steps, 1, min(16 * card.steps, MOST_STEPS),
-        titles=("fewer steps", "more steps"), capabilities=("solve", "persist"),
-    )  # fmt: skip
-    fire_rate = number("fire_rate", "fire rate", FIRE_RATE, card.fire_rate, 0.25, 1.0, cost=2)
-    paced = [_variant(ray, "equal updates", partial(equal_updates, card)) for ray in fire_rate.rays]
+    titles = "fewer walls", "more walls"
+    density = maker.number("wall_density", "wall density", SHARE, card.wall_density, 0, 0.75, titles=titles)
+    density = replace(density, meaning="The share of cells that are walls.")
     return [
-        Axis("size", "size", SIZE, card.size, known, tuple(size_rays)),
-        replace(lengths, origin=None),
+        Axis(
+            "size",
+            "size",
+            SIZE,
+            card.size,
+            known,
+            tuple(rays),
+            meaning="The maze's side, inside its outer wall.",
+            unit="cells",
+        ),
+        replace(lengths, origin=None, meaning="The length of a shortest path between the endpoints.", unit="moves"),
         density if card.generator in WITH_DENSITY else replace(density, rays=()),
-        Axis("generator", "generator", GENERATOR, card.generator, trained.get("generator")),
-        replace(steps, rays=tuple(replace(ray, cost=8 if ray.side == "above" else 1) for ray in steps.rays)),
-        replace(fire_rate, rays=(*fire_rate.rays, *paced)),
+        Axis(
+            "generator",
+            "generator",
+            GENERATOR,
+            card.generator,
+            trained.get("generator"),
+            meaning="How the walls are drawn.",
+        ),
         Axis("disconnected", "disconnected endpoints", Flag(), False, trained.get("disconnected")),
         Axis("maze", "maze", MazeText(), None),
         Axis("symmetry", "symmetry", Choice(tuple(TURNS)), None, labelled=False),
@@ -93,9 +63,12 @@ def _axes(card: MazeCard, trained: Mapping[str, tuple[Value, ...]]) -> list[Axis
     ]
 
 
-def _variant(ray: Ray, variant: str, at: Callable[[float], Mapping[str, Value]]) -> Ray:
-    """The same levels with more steps, which tells slow from broken."""
-    return replace(ray, title=f"{ray.title}, {variant}", variant=variant, at=at, pinned=False, cost=2 * ray.cost)
+def resized(card: MazeCard, longer_side: float) -> dict[str, Value]:
+    return {"size": tuple(max(side + longer_side - max(card.size), SIZE.each.low) for side in card.size)}
+
+
+def resized_with_steps(card: MazeCard, longer_side: float) -> dict[str, Value]:
+    return resized(card, longer_side) | {"steps": min(math.ceil(card.steps * longer_side / max(card.size)), MOST_STEPS)}
 
 
 def shortest_drawn(card: MazeCard) -> int:
@@ -103,14 +76,16 @@ def shortest_drawn(card: MazeCard) -> int:
     return min(card.min_distance, sum(card.size) // 2 - 1)
 
 
-def _tidy(origins: Mapping[str, Value], values: dict[str, Value]) -> dict[str, Value]:
-    if values["maze"]:
-        values |= {key: origins[key] for key in DRAWN_BY}
-    if values["generator"] not in WITH_DENSITY:
-        values["wall_density"] = origins["wall_density"]
+def require_drawable(values: Mapping[str, Value], origins: Mapping[str, Value]) -> None:
+    shifted = [key for key in DRAWN_BY if values[key] != origins[key]]
+    if values["maze"] and shifted:
+        raise InputError(f"{shifted[0]} says how to draw a maze, and does nothing to one that is spelled out.")
+    if "wall_density" in shifted and values["generator"] not in WITH_DENSITY:
+        raise InputError(
+            f"wall_density does nothing to the {values['generator']} generator. Only {' and '.join(WITH_DENSITY)} take one."
+        )
     if (values["path_length"] or 0) > (longest := longest_route(values["size"])):
         raise InputError(
             f"path_length = {values['path_length']} cannot be built in a {SIZE.show(values['size'])} maze, which has "
             f"room for {longest} moves. Set a larger size."
         )
-    return values

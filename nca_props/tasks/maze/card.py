@@ -10,16 +10,12 @@ from nca_props.model.convention import Convention
 from nca_props.model.rule import Alive
 from nca_props.records.domain import Choice, Coordinates, Number
 from nca_props.records.errors import InputError
+from nca_props.runner.card import SHARE, STEPS, TRAINED_RATE
 from nca_props.tasks.maze.grid import LARGEST_SIDE
-
-MOST_STEPS = 1_000_000
 
 SIZE = Coordinates(Number(3, LARGEST_SIDE, integer=True), "x", "16x24", square=True)
 MOVES = Number(1, LARGEST_SIDE**2, integer=True)
-DENSITY = Number(0, 1, noun="a share from 0 to 1")
 GENERATOR = Choice(("random", "backtracker", "caves", "rooms"))
-STEPS = Number(1, MOST_STEPS, integer=True, log=True)
-FIRE_RATE = Number(0.001, 1, noun="a probability above zero")
 PLANE = Choice(("empty", "wall", "start", "goal"))
 
 CONVENTIONS: dict[str, dict[str, Any]] = {
@@ -50,6 +46,11 @@ def _planes(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 class MazeCard(Card, Convention):
+    DEFINITIONS = (
+        "convention", "mark_threshold", "size", "generator", "wall_density", "min_distance", "steps", "fire_rate",
+        "probability",
+    )  # fmt: skip
+
     task: Annotated[str, one_of("maze")] = "maze"
 
     convention: Annotated[Literal["path-mask", "distance-field"], one_of(*CONVENTIONS)] = "path-mask"
@@ -67,10 +68,10 @@ class MazeCard(Card, Convention):
     size: Annotated[tuple[int, int], checked(SIZE)]
     """Inside the ring of walls."""
     generator: Annotated[str, checked(GENERATOR)] = "random"
-    wall_density: Annotated[float, checked(DENSITY)]
+    wall_density: Annotated[float, checked(SHARE)]
     min_distance: Annotated[int, checked(MOVES)]
     steps: Annotated[int, checked(STEPS)] = 64
-    fire_rate: Annotated[float, checked(FIRE_RATE)]
+    fire_rate: Annotated[float, checked(TRAINED_RATE)]
 
     @property
     def masks(self) -> bool:
@@ -81,10 +82,3 @@ class MazeCard(Card, Convention):
         # An unknown convention is reported by the validation.
         defaults = CONVENTIONS.get(str(stated.get("convention")).strip().lower(), CONVENTIONS["path-mask"])
         return validate(cls, {**defaults, **stated}, where)
-
-
-DEFINITIONS = (
-    "convention", "mark_threshold", "size", "generator", "wall_density", "min_distance", "steps", "fire_rate",
-    "probability",
-)  # fmt: skip
-"""The fields that decide what a level and a survival mean."""

@@ -76,7 +76,11 @@ class MazeText:
     """The domain of the `maze` key."""
 
     def parse(self, given: object) -> str:
-        rows = re.split(r"[/\s]+", str(given).strip().upper())
+        # Lines may be indented, as in a string of Python. Beside slashes, a space can only be a cell.
+        written = str(given).upper()
+        if "/" in written.strip() and " " in written.strip("\r\n").replace(" / ", "/"):
+            raise InputError("has a space in it. Write . for an open cell, as in S.#/..G.")
+        rows = [row.strip() for row in re.split(r"/|\r?\n", written.strip())]
         text = "/".join(rows)
         if not re.fullmatch(r"[.#SG/]+", text) or len(set(map(len, rows))) != 1:
             raise InputError("is not rows of equal length like S.#/..G, where # is a wall and . is open.")

@@ -1,42 +1,67 @@
-"""From what the user gave to a maze subject, and from that to its task."""
+"""From what the user gave to a maze subject, and from that to its runner."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from nca_props.engine.dense import DenseEngine
 from nca_props.model.card import card_path
 from nca_props.model.convention import Convention
 from nca_props.model.custom import Custom
 from nca_props.model.subject import Subject
 from nca_props.records.errors import InputError
+from nca_props.runner.runner import Runner, Traits
+from nca_props.tasks import own
 from nca_props.tasks.maze.card import MazeCard
-from nca_props.tasks.maze.module import own_automaton
-from nca_props.tasks.maze.rules import built_in
-from nca_props.tasks.maze.task import MazeTask
+from nca_props.tasks.maze.rules import built_in, convolutions
+from nca_props.tasks.maze.task import Pathfinding
 
-ALWAYS_UNUSED = {"format", "task", "training_step", "weights", "channels", "alive", "alive_threshold", "alive_wraps"}
+if TYPE_CHECKING:
+    from nca_props.model.own.opening import OwnModel
+
+ALWAYS_UNUSED = {
+    "format", "task", "needs_module", "training_step", "weights", "channels", "alive", "alive_threshold", "alive_wraps",
+}  # fmt: skip
+DISTANCE_FIELD_CHANNELS = 16
 
 
-def complete(subject: Subject, checkpoint: Path, target_path: Path | None, custom: Custom) -> Subject:
+def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Custom) -> Subject:
     """`subject.card` holds what the card states. The result has every field."""
-    if target_path:
-        raise InputError(f"{checkpoint} is a maze model, which has no target. Leave --target out.")
-    card = MazeCard.of(subject.card, card_path(checkpoint))
+    if target is not None:
+        raise InputError(f"{checkpoint or subject.name} is a maze model, which has no target. Leave --target out.")
+    card = MazeCard.of(subject.card, card_path(checkpoint) if checkpoint else subject.name)
     unused = ALWAYS_UNUSED | ({"filters", "order"} if card.masks else {"inputs_first", "mark_threshold"})
-    unused |= set(Convention.model_fields) if custom.module else set()
+    unused |= set() if custom.module is None else set(Convention.model_fields)
     fields = card.model_dump(mode="json")
     origins = {key: "assumed" for key in fields if key not in subject.card and key not in unused}
     return replace(subject, card=fields, origins=origins)
 
 
-def start(subject: Subject, custom: Custom, device: str) -> MazeTask:
-    if custom.score or custom.seed or custom.wounds or custom.axes:
-        raise InputError("Of your own code, a maze model takes a module only: no score, seed, wounds or axes.")
+def start(subject: Subject, custom: Custom, device: str) -> Runner:
     card = MazeCard.of(subject.card, subject.name)
-    if custom.module:
-        automaton = own_automaton(custom.module, subject.tensors, card, device)
+    task, grid = Pathfinding(card), (card.size[0] + 2, card.size[1] + 2)
+    # The judge looks at every step's answer, which only the torch back end keeps.
+    if custom.module is None:
+        engine, traits = DenseEngine(built_in(subject.tensors, card, device), device), Traits()
     else:
-        automaton = built_in(subject.tensors, card, device)
-    channels, first = automaton.channels, 0 if card.masks else len(card.inputs)
+        model = _module(task, grid, subject, custom, device)
+        engine, traits = DenseEngine(model, device, "module", model.keyed, model.alone), own.traits_of(model)
+    channels = engine.channels - task.inputs * card.masks
+    first = 0 if card.masks else task.inputs
     if not -channels <= card.output_channel < channels or card.output_channel % channels < first:
         raise InputError(f"output_channel = {card.output_channel} is not one of channels {first} to {channels - 1}.")
-    return MazeTask(card, automaton, device)
+    return Runner(task, engine, grid, custom, traits)
+
+
+def _module(task: Pathfinding, grid: tuple[int, int], subject: Subject, custom: Custom, device: str) -> "OwnModel":
+    card = task.mazes
+    try:
+        channels = card.channels or (
+            len(convolutions(subject.tensors, card)[-1].bias) if card.masks else DISTANCE_FIELD_CHANNELS
+        )
+    except InputError:
+        raise InputError("The size of the module's state is unknown. Give it as `channels` in the card.") from None
+    contract = {"returns_inputs": not card.masks, "inputs_first": card.inputs_first or not card.masks}
+    return own.open_for(
+        task, subject, custom, device, grids=[grid], channels=channels + task.inputs * card.masks, **contract
+    )

@@ -1,4 +1,4 @@
-"""The built-in rule of each convention, as one synchronous update. Random firing is applied to its result."""
+"""The built-in rule of each convention."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import build_rule
+from nca_props.model.interface import Draws, Knobs
 from nca_props.model.network import find_network
 from nca_props.model.rule import Layer
 from nca_props.model.step import change, perceive
@@ -24,14 +25,18 @@ Update: TypeAlias = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Automaton:
-    updater: Callable[[Tensor], Update]
-    """Given the mazes' planes [N, inputs, H, W], their update."""
+class MazeRule:
+    """A built-in rule as a model whose first `inputs` channels hold the maze."""
+
+    update: Update
+    """From the whole state to its other channels."""
     channels: int
-    name: str = "torch"
-    alone: bool = False
-    """Its mazes cannot share a batch."""
-    fires_itself: bool = False
+    inputs: int
+
+    def __call__(self, state: Tensor, knobs: Knobs, draws: Draws) -> Tensor:
+        own, updated = state[:, self.inputs :], self.update(state)
+        own.copy_(updated if knobs.fire_rate == 1 else torch.where(draws.fires(), updated, own))
+        return state
 
 
 def planes(mazes: Sequence[Maze], card: MazeCard, device: str = "cpu") -> Tensor:
@@ -41,33 +46,33 @@ def planes(mazes: Sequence[Maze], card: MazeCard, device: str = "cpu") -> Tensor
 
 
 def first_state(seen: Tensor, channels: int, card: MazeCard) -> Tensor:
-    state = seen.new_zeros(len(seen), channels, *seen.shape[2:]).contiguous(memory_format=torch.channels_last)
-    return state if card.masks else restored(state, seen)
+    """Of a path mask, without the maze."""
+    return seen.new_zeros(len(seen), channels, *seen.shape[2:]).contiguous(memory_format=torch.channels_last)
 
 
-def restored(state: Tensor, seen: Tensor) -> Tensor:
-    """A distance field's state carries the maze in its first channels."""
-    return torch.cat([seen, state[:, seen.shape[1] :]], 1)
-
-
-def built_in(tensors: Tensors, card: MazeCard, device: str) -> Automaton:
-    to_torch = partial(torch.tensor, dtype=torch.float32, device=device)
+def built_in(tensors: Tensors, card: MazeCard, device: str) -> MazeRule:
+    to_torch, shown = partial(torch.tensor, dtype=torch.float32, device=device), len(card.inputs)
     if card.masks:
         layers = [Layer(to_torch(layer.weight), to_torch(layer.bias)) for layer in convolutions(tensors, card)]
-        return Automaton(partial(convolver, layers, card), len(layers[-1].bias))
+        weight = layers[0].weight if card.inputs_first else layers[0].weight.roll(shown, 1)
+        weight = weight.contiguous(memory_format=torch.channels_last)
+
+        def replaced(state: Tensor) -> Tensor:
+            return _finished(_convolve(state, weight, layers[0].bias), layers[1:], card)
+
+        return MazeRule(replaced, shown + len(layers[-1].bias), shown)
     rule = build_rule(find_network(tensors, card.weights), card).convert(to_torch)
 
-    def update(seen: Tensor, state: Tensor) -> Tensor:
-        state = state + change(rule, perceive(rule, state, "zeros").movedim(1, -1)).movedim(-1, 1)
-        return restored(state.clamp(*rule.clamp) if rule.clamp else state, seen)
+    def changed(state: Tensor) -> Tensor:
+        state = (state + change(rule, perceive(rule, state, "zeros").movedim(1, -1)).movedim(-1, 1))[:, shown:]
+        return state.clamp(*rule.clamp) if rule.clamp else state
 
-    return Automaton(lambda seen: partial(update, seen), rule.channels)
+    return MazeRule(changed, rule.channels, shown)
 
 
 def convolver(layers: Sequence[Layer[Tensor]], card: MazeCard, seen: Tensor, raw: bool = False) -> Update:
     """A path mask's rule: convolutions of the maze and the state replace the state. `raw` omits the last activation."""
     (first, *rest), shown = layers, len(card.inputs)
-    activate: Update = getattr(F, card.activation)
     if card.inputs_first:
         on_maze, on_state = first.weight[:, :shown], first.weight[:, shown:]
     else:
@@ -76,16 +81,7 @@ def convolver(layers: Sequence[Layer[Tensor]], card: MazeCard, seen: Tensor, raw
     constant = _convolve(seen, on_maze, first.bias)
     on_state = on_state.contiguous(memory_format=torch.channels_last)
 
-    def update(state: Tensor) -> Tensor:
-        state = _convolve(state, on_state).add_(constant)
-        for layer in rest:
-            state = _convolve(activate(state), layer.weight, layer.bias)
-        if raw:
-            return state
-        state = activate(state)
-        return state.clamp(*card.clamp) if card.clamp else state
-
-    return update
+    return lambda state: _finished(_convolve(state, on_state).add_(constant), rest, card, raw)
 
 
 def convolutions(tensors: Tensors, card: MazeCard) -> list[Layer[Floats]]:
@@ -109,6 +105,16 @@ def convolutions(tensors: Tensors, card: MazeCard) -> list[Layer[Floats]]:
                 f"{outputs[-1]} it is given {given}. Check the card's convention and inputs. {own_code}"
             )
     return list(layers.values())
+
+
+def _finished(state: Tensor, layers: Sequence[Layer[Tensor]], card: MazeCard, raw: bool = False) -> Tensor:
+    """All that follows the first convolution."""
+    activate: Update = getattr(F, card.activation)
+    for layer in layers:
+        state = _convolve(activate(state), layer.weight, layer.bias)
+    if raw:
+        return state
+    return activate(state).clamp(*card.clamp) if card.clamp else activate(state)
 
 
 def _convolve(state: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,126 +1,89 @@
-"""The maze task, as the harness sees it."""
+"""Pathfinding as a task. The maze lies in the state's first channels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from nca_props.records.condition import Case, Condition, derive_rng
-from nca_props.records.finding import Film
-from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Control, MapGrid, MatrixGroup, Placement
-from nca_props.tasks import pictures
-from nca_props.tasks.maze import survey
-from nca_props.tasks.maze.axes import DRAWN_BY, maze_space, shortest_drawn
-from nca_props.tasks.maze.batches import play
-from nca_props.tasks.maze.card import DEFINITIONS, SIZE, MazeCard
-from nca_props.tasks.maze.claims import CAPABILITIES, maze_claims
-from nca_props.tasks.maze.film import Camera, predicted_path, true_path
+from nca_props.records.report import Term
+from nca_props.runner.card import MOST_STEPS, TrialCard
+from nca_props.runner.runner import Runner
+from nca_props.runner.task import Episode, Task
+from nca_props.runner.trial import Trial
+from nca_props.tasks.maze.answers import Marker
+from nca_props.tasks.maze.axes import DRAWN_BY
+from nca_props.tasks.maze.card import SIZE, MazeCard
 from nca_props.tasks.maze.generators import Distribution
-from nca_props.tasks.maze.grid import Maze
-from nca_props.tasks.maze.rules import Automaton
-from nca_props.tasks.maze.trial import Trial, agreement
+from nca_props.tasks.maze.grid import TURNS, Maze
+from nca_props.tasks.maze.judge import MazeJudge
+from nca_props.tasks.maze.oracle import solve
+from nca_props.tasks.maze.plan import MazePlan
 
 LONGEST_SPELLED = 72
 """A description spells out a maze of up to 8x8."""
-OWN_FIRING = "the module draws its own fire masks, and has no fire_rate argument or attribute to set"
 
 
-class MazeTask:
-    capabilities: Mapping[str, str] = CAPABILITIES
-    threshold = 0.0
+class Pathfinding(Task):
+    name = "maze"
+    statement = "find a shortest path"
+    common = ("steps", "fire_rate", "seed_noise")
+    measures = {
+        "error": Term(
+            title="error",
+            meaning="Cells marked off every shortest path or missing along it, over the path's cells. 0 is right, and 1 is no answer.",
+        ),
+        "recovery_time": Term(title="right from", unit="steps", meaning="The step from which the answer stayed right."),
+        "final_loss": Term(
+            title="cells wrong", meaning="The share of cells whose mark differs from the union of all shortest paths."
+        ),
+    }
+    failures = {
+        "too few steps": "Given more steps, it finds the answer.",
+        "lost": "It had the answer, and did not keep it.",
+        "no path": "Nothing is marked between the endpoints.",
+        "broken": "The marks do not join the endpoints.",
+        "through a wall": "A wall is marked.",
+        "not shortest": "The path is longer than it need be.",
+        "stray cells": "There are marks besides the path.",
+        "looped": "The descent of the distance field never reaches the goal.",
+        "false path": "There are marks between endpoints that are not connected.",
+        "asymmetric": "It solves only one of the maze and its image.",
+    }
 
-    def __init__(self, card: MazeCard, automaton: Automaton, device: str = "cpu") -> None:
-        self.card, self.automaton, self.device = card, automaton, device
-        self.space = maze_space(card, {"fire_rate": OWN_FIRING} if automaton.fires_itself else {})
-        self.definitions: dict[str, Any] = card.model_dump(mode="json", include=set(DEFINITIONS))
-        self.engine_name = automaton.name
-        self.batch = 1 if automaton.alone else 16 if device == "cpu" else 256
+    def __init__(self, card: MazeCard) -> None:
+        shared = {key: value for key, value in card if key in TrialCard.model_fields}
+        self.mazes, self.card, self.inputs = card, TrialCard(**shared, threshold=0), len(card.inputs)
+        self.searched = {"steps": (1, min(16 * card.steps, MOST_STEPS)), "fire_rate": (0.25, 1.0)}
 
-    def evaluate(self, cases: Sequence[Case], states: bool = False) -> list[Outcome]:
-        outcomes = []
-        # Trials hold their mazes and answers, so only a few batches' worth exist at a time.
-        for first in range(0, len(cases), 4 * self.batch):
-            for trials in self._played(cases[first : first + 4 * self.batch]):
-                parts = [trial.outcome() for trial in trials]
-                outcomes.append(agreement(*parts) if len(parts) == 2 else parts[0])
-        return outcomes
+    def start(self, settings: Mapping[str, Any], generator: np.random.Generator) -> Episode:
+        drawn_by = {key: settings[key] for key in DRAWN_BY}
+        maze = (
+            Maze.of(settings["maze"])
+            if settings["maze"]
+            else Distribution(min_distance=self.mazes.min_distance, **drawn_by).draw(generator)
+        )
+        symmetry = settings["symmetry"]
+        maze = maze.turned(symmetry) if symmetry else maze
+        state = np.zeros((self.channels, *maze.walls.shape), np.float32)
+        state[: self.inputs] = [maze.plane(name) for name in self.mazes.inputs]
+        marker = Marker(maze, solve(maze), settings["demand"] == "shortest")
+        return Episode(state, marker, seed=(0, 0), turn=TURNS[symmetry] if symmetry else None)
 
-    def maze(self, case: Case) -> Maze:
-        values = self.space.values(case.condition)
-        if values["maze"]:
-            return Maze.of(values["maze"])
-        distribution = Distribution(min_distance=self.card.min_distance, **{key: values[key] for key in DRAWN_BY})
-        return distribution.draw(np.random.default_rng(derive_rng(case.rng, "maze")))
-
-    def pinned(self, case: Case) -> Condition:
-        return self.space.condition({**case.condition, "maze": self.maze(case).text})
-
-    def claims(self) -> list[Claim]:
-        return maze_claims(self.card, self.space)
-
-    def controls(self, condition: Condition) -> list[Control]:
-        if set(condition) <= {"steps", "demand"} or "maze" in condition:
-            return []
-        advice = "Check the card's convention, inputs, output_channel and steps, or lower its probability."
-        if "path_length" not in condition:
-            return [Control("solving", Condition(), f"It fails its training mazes. {advice}")]
-        # Training mazes mix all lengths, so a model that solves only short paths fails them.
-        easiest = Condition(path_length=shortest_drawn(self.card))
-        if condition == easiest:
-            return []
-        return [Control("short paths", easiest, f"It fails its shortest training paths. {advice}")]
-
-    def matrix(self) -> list[MatrixGroup]:
-        return survey.matrix(self.card)
-
-    def maps(self) -> list[MapGrid]:
-        return survey.planes(self.card)
-
-    def placements(self) -> list[Placement]:
-        return []
-
-    def combinable(self) -> list[str]:
-        return survey.COMBINABLE
-
-    def describe(self, case: Case) -> str:
-        trial = self._trials(case)[0]
-        length, walls = trial.judge.solution.length, trial.maze.wall_count
+    def describe(self, episode: Episode) -> str:
+        maze, length = episode.truth.maze, episode.truth.solution.length
         path = f"a path of {length} move{'s' * (length != 1)}" if length else "no path"
-        parts = [f"{SIZE.show(trial.maze.size)} maze with {walls} wall{'s' * (walls != 1)} and {path}"]
-        parts[0] += f" ({text})" if len(text := trial.maze.text) <= LONGEST_SPELLED else ""
-        for key, value in case.condition.items():
-            if key not in ("maze", "size", "path_length", "disconnected"):
-                parts.append(f"{self.space.axis(key).title} {self.space.axis(key).domain.show(value)}")
-        return "; ".join(parts)
+        spelled = f" ({maze.text})" if len(maze.text) <= LONGEST_SPELLED else ""
+        return (
+            f"{SIZE.show(maze.size)} maze with {maze.wall_count} wall{'s' * (maze.wall_count != 1)} and {path}{spelled}"
+        )
 
-    def film(self, case: Case) -> Film:
-        trials = self._trials(case)
-        cameras = [Camera(trial) for trial in trials]
-        play(trials, self.automaton, self.card, self.device)
-        shown = _worst(trials)
-        labels = "before it is turned", f"after {case.condition.get('symmetry')}"
-        others = {labels[index]: predicted_path(trial) for index, trial in enumerate(trials) if index != shown}
-        return cameras[shown].film(others)
+    def judge(self, trial: Trial) -> MazeJudge:
+        card = self.mazes
+        if card.masks:
+            return MazeJudge(
+                trial, self.inputs + card.output_channel % (self.channels - self.inputs), card.mark_threshold
+            )
+        return MazeJudge(trial, card.output_channel % self.channels, None)
 
-    def still(self, case: Case) -> str:
-        (trials,) = self._played([case])
-        return pictures.picture(predicted_path(trials[_worst(trials)]))
-
-    def target_picture(self) -> str:
-        return pictures.picture(true_path(self._trials(Case(Condition(), 0))[0].judge))
-
-    def _trials(self, case: Case) -> list[Trial]:
-        """One trial, and a second on the turned maze if the case has a symmetry."""
-        maze, values = self.maze(case), self.space.values(case.condition)
-        shared = maze, values["steps"], values["fire_rate"], case.rng, values["demand"] == "shortest"
-        return [Trial(*shared), *([Trial(*shared, values["symmetry"])] if values["symmetry"] else [])]
-
-    def _played(self, cases: Sequence[Case]) -> list[list[Trial]]:
-        groups = [self._trials(case) for case in cases]
-        play([trial for trials in groups for trial in trials], self.automaton, self.card, self.device)
-        return groups
-
-
-def _worst(trials: Sequence[Trial]) -> int:
-    return int(np.argmax([trial.outcome().error for trial in trials]))
+    def plan(self, runner: Runner) -> MazePlan:
+        return MazePlan(runner, self.mazes)

@@ -10,11 +10,11 @@ import nca_props
 from nca_props.engine.dense import plain_engine
 from nca_props.engine.patch import Patch
 from nca_props.records.condition import Case
-from nca_props.tasks.growth import noise
-from nca_props.tasks.growth.memory import Memory
-from nca_props.tasks.growth.scoring import Progress
-from nca_props.tasks.growth.task import GrowthTask
-from nca_props.tasks.growth.wounds import GEOMETRIES, wound
+from nca_props.runner import noise
+from nca_props.runner.memory import Memory
+from nca_props.runner.progress import Progress
+from nca_props.runner.wounds import GEOMETRIES, wound
+from nca_props.tasks.growth.task import growth_runner
 
 SNAIL = nca_props.load()
 MIXED = [
@@ -33,7 +33,7 @@ def trial(rng=0, **settings):
 
 def cut(geometry, severity, rng=0, **settings):
     plan = trial(rng, **settings)
-    return wound(GEOMETRIES[geometry], severity, plan.goal, plan.world, *plan.placed(0))
+    return wound(GEOMETRIES[geometry], severity, plan.body, plan.world, *plan.placed(0))
 
 
 def test_outcomes_depend_on_neither_order_nor_what_is_cached():
@@ -43,9 +43,12 @@ def test_outcomes_depend_on_neither_order_nor_what_is_cached():
 
 
 def test_a_batch_on_the_plain_step_has_the_outcomes_of_the_kernel():
-    card = SNAIL.runner.card.model_copy(update={"canvas": (48, 48), "steps": 70, "recovery_steps": 40, "wound_gap": 10})
+    card = SNAIL.runner.task.card.model_copy(
+        update={"canvas": (48, 48), "steps": 70, "recovery_steps": 40, "wound_gap": 10}
+    )
     sparse, dense = (
-        GrowthTask(card, SNAIL.runner.target, e) for e in (SNAIL.runner.engine, plain_engine(SNAIL.runner.engine.rule))
+        growth_runner(card, SNAIL.runner.task.target, e)
+        for e in (SNAIL.runner.engine, plain_engine(SNAIL.runner.engine.rule))
     )
     cases = [Case(sparse.space.condition(settings), 3) for settings in MIXED] + [Case(sparse.space.condition({}), 4)]
     for fast, plain in zip(sparse.evaluate(cases), dense.evaluate(cases), strict=True):
@@ -86,7 +89,7 @@ def test_surviving_a_canvas_too_small_for_the_target_shows_nothing():
 @given(st.sampled_from(list(GEOMETRIES)), st.floats(0.001, 1), st.floats(0.001, 1), st.integers(0, 1000))
 def test_wounds_take_their_share_of_the_target_and_are_nested(geometry, one, other, rng):
     less, more = sorted((one, other))
-    alpha = trial().goal.target[..., 3]
+    alpha = trial().episode.truth.target[..., 3]
     small, large = cut(geometry, less, rng), cut(geometry, more, rng)
     assert less - 1e-6 <= alpha[small].sum() / alpha.sum() <= less + 1.01 / alpha.sum()
     assert not (small & ~large).any()
@@ -94,7 +97,7 @@ def test_wounds_take_their_share_of_the_target_and_are_nested(geometry, one, oth
 
 def test_geometries_have_their_shapes():
     plan = trial()
-    masks = {name: wound(rank, 0.2, plan.goal, plan.world, (2, 0), 0) for name, rank in GEOMETRIES.items()}
+    masks = {name: wound(rank, 0.2, plan.body, plan.world, (2, 0), 0) for name, rank in GEOMETRIES.items()}
     rows, columns = ({name: int(mask.any(axis).sum()) for name, mask in masks.items()} for axis in (1, 0))
     assert abs(rows["circle"] - columns["circle"]) <= 1
     assert abs(2 * rows["rectangle"] - columns["rectangle"]) <= 2
@@ -106,15 +109,19 @@ def test_geometries_have_their_shapes():
 
 def test_cell_noise_touches_living_cells_alone_and_noise_touches_all():
     world, state = trial().world, Patch(np.ones((1, 1, 16), np.float32), 10, 10)
-    assert np.count_nonzero(noise.on_living(state, 0.1, world, 0, 0.1, "cell noise").cells) == 9 * 16
-    assert (noise.everywhere(state, 0.1, world, 0).cells - state.on((64, 64))).std() == pytest.approx(0.1, rel=0.02)
+    assert np.count_nonzero(noise.gaussian(state, 0.1, world, "cell noise", 0, SNAIL.runner.task).cells) == 9 * 16
+    assert (
+        noise.gaussian(state, 0.1, world, "noise", 0, SNAIL.runner.task, everywhere=True).cells - state.on((64, 64))
+    ).std() == pytest.approx(0.1, rel=0.02)
 
 
 @pytest.mark.parametrize(("padding", "count"), [("zeros", 4), ("circular", 9)])
 def test_cell_noise_is_keyed_to_the_seed_and_follows_the_padding(padding, count):
     def noisy(top, left):
         world = trial(padding=padding, seed_offset=(top - 32, left - 32)).world
-        return noise.on_living(Patch(np.ones((1, 1, 16), np.float32), top, left), 0.1, world, 0, 0.1, "x").on((64, 64))
+        return noise.gaussian(
+            Patch(np.ones((1, 1, 16), np.float32), top, left), 0.1, world, "x", 0, SNAIL.runner.task
+        ).on((64, 64))
 
     assert noisy(0, 0).any(2).sum() == count
     np.testing.assert_array_equal(noisy(0, 0)[:2, :2], noisy(20, 30)[20:22, 30:32])

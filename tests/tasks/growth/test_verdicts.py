@@ -12,7 +12,7 @@ import nca_props
 from nca_props.engine.dense import DenseEngine
 from nca_props.records.condition import Case
 from nca_props.tasks.growth.card import GrowthCard
-from nca_props.tasks.growth.task import GrowthTask
+from nca_props.tasks.growth.task import growth_runner
 
 TARGET = nca_props.load().subject.target
 
@@ -37,7 +37,7 @@ class Puppet:
 
     def outcome(self, **settings):
         card = GrowthCard(canvas=64, steps=24, recovery_steps=40)
-        task = GrowthTask(card, TARGET if self.target is None else self.target, DenseEngine(self))
+        task = growth_runner(card, TARGET if self.target is None else self.target, DenseEngine(self))
         return task.evaluate([Case(task.space.condition(settings), 0)])[0]
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from labyrinths import cells_of, moves_from, shortest_paths
 
+from nca_props.tasks.maze.answers import Marker
 from nca_props.tasks.maze.grid import Maze
-from nca_props.tasks.maze.judging import Judge
 from nca_props.tasks.maze.oracle import solve
 
 
 def judge(text, shortest=True):
     maze = Maze.of(text)
-    return Judge(maze, solve(maze), shortest)
+    return Marker(maze, solve(maze), shortest)
 
 
 def mask(text):

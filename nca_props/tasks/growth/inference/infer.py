@@ -15,7 +15,8 @@ from nca_props.model.leftovers import left_over
 from nca_props.model.network import Network
 from nca_props.model.rule import ALPHA
 from nca_props.records.errors import InputError
-from nca_props.tasks.growth.card import LARGEST_SIDE, GrowthCard
+from nca_props.runner.card import LARGEST_SIDE
+from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.goal import Pattern
 from nca_props.tasks.growth.inference import refusal
 from nca_props.tasks.growth.inference.candidates import RULE_OPTIONS, Options, filter_options, turned_filters

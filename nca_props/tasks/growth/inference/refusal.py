@@ -8,9 +8,9 @@ from PIL import Image
 from nca_props.model.arrays import Floats
 from nca_props.model.network import Network
 from nca_props.records.errors import InputError
-from nca_props.tasks.growth.film import on_white
 from nca_props.tasks.growth.inference.growing import Snapshot
 from nca_props.tasks.growth.inference.search import Choice
+from nca_props.tasks.growth.pictures import on_white
 
 OWN_CODE = "run its own code with --module pkg.mod:Class"
 

@@ -7,7 +7,7 @@ from nca_props.model.arrays import Floats
 from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.goal import Pattern, place
 from nca_props.tasks.growth.inference.growing import STRIDE, Grower
-from nca_props.tasks.growth.scoring import ERROR, Criteria
+from nca_props.tasks.growth.scoring import Scores
 
 LENGTHS = (32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768)
 ROOM = 0.75
@@ -17,7 +17,7 @@ ROOM = 0.75
 def fit_steps(card: GrowthCard, target: Floats, grower: Grower, rngs: range, closest: int) -> int:
     """The nearest length to the card's with room to spare, or else the best. Growth came `closest` at that step."""
     goal = place(Pattern.of(target, card.target_offset), card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False)
-    criteria, score = Criteria(card, goal), grower.custom.score
+    scores, score = Scores(card, goal), grower.custom.score
 
     def error(rng: int, step: int) -> float:
         if not (snapshot := grower.growth(card, rng).at(step)):
@@ -25,8 +25,7 @@ def fit_steps(card: GrowthCard, target: Floats, grower: Grower, rngs: range, clo
         rgba = snapshot.on(card.canvas)
         if score:
             return float(score(np.moveaxis(rgba, -1, 0), np.moveaxis(goal.target, -1, 0)))
-        measures = criteria.of_state(Patch(rgba))
-        return float(measures[ERROR] if criteria.met(measures) else max(measures[ERROR], card.threshold))
+        return max(scores.of_state(Patch(rgba))["error"], 0 if scores.passes(Patch(rgba)) else card.threshold)
 
     def worst(steps: int) -> float:
         """Over both ends of the steps that are judged, and all rngs but the unluckiest: good models fail sometimes."""

@@ -1,7 +1,7 @@
 """The sample pool: rollouts that start where earlier ones ended, so that the target becomes a place to stay."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,10 +9,9 @@ from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Probe, Rollout
 from nca_props.model.arrays import Tensors
 from nca_props.records.condition import Case, Condition
-from nca_props.tasks.growth.scoring import ERROR, Criteria
-from nca_props.tasks.growth.task import GrowthTask
-from nca_props.tasks.growth.trial import Trial
-from nca_props.tasks.growth.wounds import GEOMETRIES, placement, wound
+from nca_props.runner.trial import Trial
+from nca_props.runner.wounds import GEOMETRIES, erased, wound
+from nca_props.tasks.growth.task import GrowthRunner
 
 WOUNDED_SHARE = 3 / 8
 
@@ -25,29 +24,29 @@ class Regime:
     severity: float = 0.0
 
 
-def fresh_trial(task: GrowthTask, condition: Condition, generator: np.random.Generator) -> Trial:
-    return task.trial(Case(condition, int(generator.integers(1 << 48))))
+def fresh_trial(runner: GrowthRunner, condition: Condition, generator: np.random.Generator) -> Trial:
+    return runner.trial(Case(condition, int(generator.integers(1 << 48))))
 
 
 class Pool:
-    def __init__(self, task: GrowthTask, regime: Regime) -> None:
-        self.task, self.regime = task, regime
+    def __init__(self, runner: GrowthRunner, regime: Regime) -> None:
+        self.runner, self.regime = runner, regime
         self.states: dict[int, tuple[Patch, int]] = {}
         """By slot, a state and the steps it has taken. A slot that is not here holds the seed."""
 
     def draw(self, count: int, steps: int, generator: np.random.Generator) -> dict[Rollout, int]:
         """Rollouts with their slots. The worst state gives way to the seed, and the best few are wounded."""
-        trials = [fresh_trial(self.task, Condition(), generator) for _ in range(count)]
-        seed, criteria = (trials[0].seed_state(), 0), Criteria(self.task.card, trials[0].goal)
+        trials = [fresh_trial(self.runner, Condition(), generator) for _ in range(count)]
+        seed, judge = (trials[0].first_state(), 0), trials[0].judge
         slots = generator.choice(max(self.regime.pool, count), count, replace=False).tolist()
-        slots.sort(key=lambda slot: criteria.of_state(self.states.get(slot, seed)[0])[ERROR])
+        slots.sort(key=lambda slot: judge.measure(self.states.get(slot, seed)[0])["error"])
         self.states.pop(slots[-1], None)
         drawn = {}
         for rank, (slot, trial) in enumerate(zip(slots, trials, strict=True)):
             state, age = self.states.get(slot, seed)
             if age and self.regime.damage and rank < WOUNDED_SHARE * count:
                 state = self._wounded(state, trial, generator)
-            drawn[Rollout(trial.world, state, age, steps, Probe(trial.goal.probe))] = slot
+            drawn[Rollout(trial.world, state, age, steps, Probe(trial.episode.truth.probe))] = slot
         return drawn
 
     def put_back(self, drawn: dict[Rollout, int], ends: Sequence[Patch]) -> None:
@@ -67,5 +66,4 @@ class Pool:
         shape = GEOMETRIES[generator.choice(self.regime.damage)]
         # Severity is an area, and it is the wound's width that is drawn evenly.
         severity = self.regime.severity * generator.random() ** 2
-        mask = wound(shape, severity, trial.goal, trial.world, *placement(trial.goal, trial.world))
-        return replace(state, cells=state.cells * ~mask[state.window][..., None])
+        return erased(state, wound(shape, severity, trial.body, trial.world, *trial.placed(0)))

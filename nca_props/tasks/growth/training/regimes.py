@@ -9,10 +9,11 @@ from nca_props.model.card import validate
 from nca_props.model.rule import ALPHA
 from nca_props.model.subject import digest
 from nca_props.records.errors import InputError, suggestion
-from nca_props.tasks.growth.card import CANVAS, GrowthCard
+from nca_props.runner.card import CANVAS
+from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.goal import Pattern
 from nca_props.tasks.growth.target import as_trained, default_canvas, read_target
-from nca_props.tasks.growth.task import GrowthTask
+from nca_props.tasks.growth.task import growth_runner
 from nca_props.tasks.growth.training.pool import Regime
 from nca_props.tasks.growth.training.trainee import GrowthTrainee, copy_target, target_name
 from nca_props.tasks.growth.training.weights import untrained
@@ -36,7 +37,7 @@ def train_growth(path: Path, regime_name: str, size: int | None, run: Run, devic
         raise InputError(f"{path} has no alpha above {card.alive_threshold}, so none of its cells would be alive.")
     rule = untrained(run.rng)
     trainee = GrowthTrainee(
-        GrowthTask(_fitted(card, target, regime), target, engine_for(rule, device)), rule, regime, device
+        growth_runner(_fitted(card, target, regime), target, engine_for(rule, device)), rule, regime, device
     )
     copy_target(path, run)
     train(trainee, run, {"regime": repr(regime), "size": size, "target": digest(path.read_bytes())}, watch)

@@ -11,8 +11,8 @@ from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.rule import Rule
 from nca_props.records.errors import InputError
 from nca_props.records.writing import write_files
-from nca_props.tasks.growth.card import CANVAS
-from nca_props.tasks.growth.task import GrowthTask
+from nca_props.runner.card import CANVAS
+from nca_props.tasks.growth.task import GrowthRunner
 from nca_props.tasks.growth.training import gradients, weights
 from nca_props.tasks.growth.training.pool import Pool, Regime
 from nca_props.tasks.training import Run
@@ -28,15 +28,15 @@ class GrowthTrainee:
     power = 1.0
     """Each rollout's loss is raised to this."""
 
-    def __init__(self, task: GrowthTask, rule: Rule[Floats], regime: Regime, device: str) -> None:
-        self.task, self.rule, self.pool = task, weights.trainable(rule, device), Pool(task, regime)
+    def __init__(self, runner: GrowthRunner, rule: Rule[Floats], regime: Regime, device: str) -> None:
+        self.runner, self.rule, self.pool = runner, weights.trainable(rule, device), Pool(runner, regime)
         self.parameters = weights.parameters(self.rule)
-        self.rollout = [max(round(share * task.card.steps), 1) for share in ROLLOUT]
+        self.rollout = [max(round(share * runner.task.card.steps), 1) for share in ROLLOUT]
         self.ages: list[int] = []
         """The fewest and the most steps after which a state has been scored."""
-        if self.rollout[1] * task.card.canvas[0] * task.card.canvas[1] > MOST_CELL_STEPS:
+        if self.rollout[1] * runner.task.card.canvas[0] * runner.task.card.canvas[1] > MOST_CELL_STEPS:
             raise InputError(
-                f"{self.rollout[1]:,} steps on a {CANVAS.show(task.card.canvas)} canvas are over the limit of "
+                f"{self.rollout[1]:,} steps on a {CANVAS.show(runner.task.card.canvas)} canvas are over the limit of "
                 f"{MOST_CELL_STEPS:,} cell steps for training. Scale the target down, as `train --size 64` does."
             )
 
@@ -57,12 +57,16 @@ class GrowthTrainee:
         return float(np.mean([end.loss for end in scored]))
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
-        tensors, convention = weights.stored(self.rule, self.task.card)
-        card = self.task.card.model_dump(mode="json", exclude_none=True) | convention | {"training": self.training()}
+        tensors, convention = weights.stored(self.rule, self.runner.task.card)
+        card = (
+            self.runner.task.card.model_dump(mode="json", exclude_none=True)
+            | convention
+            | {"training": self.training()}
+        )
         return tensors, {key: card[key] for key in ("format", "task", *card) if card[key] != {}}
 
     def training(self) -> dict[str, Any]:
-        return self.task.card.training | {"steps": self.ages}
+        return self.runner.task.card.training | {"steps": self.ages}
 
     def memory(self) -> Tensors:
         return self.pool.memory() | {"ages": np.array(self.ages, np.int64)}

@@ -15,12 +15,12 @@ from nca_props.model.rule import Rule
 from nca_props.records.axis import Axis, Ray, coordinates
 from nca_props.records.condition import Case, Condition
 from nca_props.records.domain import Value
-from nca_props.tasks.growth.card import MOST_STEPS
-from nca_props.tasks.growth.task import GrowthTask
+from nca_props.runner.card import MOST_STEPS
+from nca_props.runner.trial import Trial
+from nca_props.tasks.growth.task import GrowthRunner
 from nca_props.tasks.growth.training.pool import Regime, fresh_trial
 from nca_props.tasks.growth.training.trainee import BATCH, GrowthTrainee
 from nca_props.tasks.growth.training.weights import frozen
-from nca_props.tasks.growth.trial import Trial
 
 POOL = 256
 """Smaller than training's, so that its states grow old within a short run."""
@@ -39,13 +39,13 @@ class Tuner(GrowthTrainee):
     power = 0.5
     """A failure's loss is a thousand times a healthy rollout's, and would drown it."""
 
-    def __init__(self, task: GrowthTask, rule: Rule[Floats], held_out: Collection[str], device: str) -> None:
-        damage, severity = (task.space.axis(key).trained or () for key in ("damage", "severity"))
+    def __init__(self, runner: GrowthRunner, rule: Rule[Floats], held_out: Collection[str], device: str) -> None:
+        damage, severity = (runner.space.axis(key).trained or () for key in ("damage", "severity"))
         shapes = tuple(shape for shape in damage if shape not in held_out) if any(severity) else ()
-        super().__init__(task, rule, Regime(POOL, shapes, max(severity, default=0)), device)
+        super().__init__(runner, rule, Regime(POOL, shapes, max(severity, default=0)), device)
         self.device = device
         # Growing in fewer steps is a race, not a robustness. Equal updates would count the fire rate twice.
-        rays = [r for r in task.space.rays if r.main and r.name != "steps-below" and r.variant != "equal updates"]
+        rays = [r for r in runner.space.rays if r.main and r.name != "steps-below" and r.variant != "equal updates"]
         self.conditions = {ray.name: self._unclipped(ray) for ray in rays if topic(ray) not in held_out}
         self.rays = [ray for ray in rays if len(self.conditions.get(ray.name, ())) > 1]
         self.aims: dict[str, tuple[int, int]] | None = None
@@ -73,7 +73,7 @@ class Tuner(GrowthTrainee):
         for _ in range(BATCH // 2 if rays else 0):
             name, level = self._draw(rays, generator)
             if lesson := window(
-                fresh_trial(self.task, self.conditions[name][level], generator), engine, steps, generator
+                fresh_trial(self.runner, self.conditions[name][level], generator), engine, steps, generator
             ):
                 lessons.append(lesson)
                 self.reach[name] = max(self.reach.get(name, 0), level)
@@ -92,7 +92,9 @@ class Tuner(GrowthTrainee):
         for name, level in self.reach.items():
             for key, value in self.conditions[name][level].items():
                 drawn.setdefault(key, []).append(value)
-        return self.task.card.training | {key: _covering(self.task.space.axis(key), drawn[key]) for key in drawn}
+        return self.runner.task.card.training | {
+            key: _covering(self.runner.space.axis(key), drawn[key]) for key in drawn
+        }
 
     def memory(self) -> Tensors:
         return super().memory() | {"levels": np.frombuffer(json.dumps([self.aims, self.reach]).encode(), np.uint8)}
@@ -112,9 +114,9 @@ class Tuner(GrowthTrainee):
 
     def _unclipped(self, ray: Ray) -> list[Condition]:
         def visible(condition: Condition) -> bool:
-            return self.task.trial(Case(condition, 0)).goal.visible >= self.task.card.min_visible
+            return not self.runner.trial(Case(condition, 0)).episode.clipped
 
-        return list(takewhile(visible, (self.task.space.condition(ray.at(level)) for level in ray.levels)))
+        return list(takewhile(visible, (self.runner.space.condition(ray.at(level)) for level in ray.levels)))
 
 
 def window(trial: Trial, engine: Engine, steps: int, generator: np.random.Generator) -> Rollout | None:
@@ -123,7 +125,8 @@ def window(trial: Trial, engine: Engine, steps: int, generator: np.random.Genera
     Half the time it is the first that can be scored: from the shock, or up to the end of growth. Otherwise it comes
     later, so that what goes wrong slowly is seen too.
     """
-    play = replace(trial, stride=MOST_STEPS, model=object()).play()
+    # A watched trial takes nothing from the cache, which would hold states of older weights.
+    play = replace(trial, watcher=lambda event, progress: None, stride=MOST_STEPS).play()
     rollout = next(play)
     while rollout.start + rollout.steps < trial.length:
         (advance,) = engine.advance([rollout])

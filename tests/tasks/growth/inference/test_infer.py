@@ -160,7 +160,7 @@ def test_with_no_target_its_own_pattern_is_the_reference(tmp_path):
     nca = load(saved(tmp_path, weights(blocks=True)))
     assert departures(nca) == {"order": "blocks"}
     assert all("its own pattern" in claim.note for claim in nca.runner.claims())
-    own, true = (one.runner.trial(Case(one.condition(canvas=64), 0)).goal.target for one in (nca, load()))
+    own, true = (one.runner.trial(Case(one.condition(canvas=64), 0)).episode.truth.target for one in (nca, load()))
     assert ((own - true) ** 2).sum() / (true**2).sum() < 0.03
     assert nca.run().survived
     assert not nca.run(steps=24).survived

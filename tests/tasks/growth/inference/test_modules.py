@@ -12,7 +12,7 @@ from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Probe, Rollout, World
 from nca_props.model.subject import Subject
 from nca_props.records.condition import Case, Condition
-from nca_props.tasks.registry import start_task
+from nca_props.tasks.registry import start_runner
 
 SETTLED = 'seed = "alpha+hidden"\ntarget_offset = [0, 0]\ncolour = "premultiplied"\nsteps = 72\ncanvas = 56\n'
 """Leaves nothing to grow while loading."""
@@ -78,7 +78,7 @@ def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone
     nca = through(authors.DeafLeak, tmp_path)
     cases = [Case(Condition(steps=12), rng) for rng in range(3)]
     together = [outcome.error for outcome in nca.runner.evaluate(cases)]
-    worker = start_task(Subject.from_bytes(nca.subject.to_bytes()), nca.custom)
+    worker = start_runner(Subject.from_bytes(nca.subject.to_bytes()), nca.custom)
     worker.evaluate([Case(Condition(steps=5), 1)])
     assert [worker.evaluate([case])[0].error for case in reversed(cases)] == together[::-1]
     assert len(set(together)) == 3
@@ -86,7 +86,7 @@ def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone
     assert (before[1] == np.random.get_state()[1]).all()
     assert before[2] == random.getstate()
     with pytest.raises(InputError, match="--module"):
-        start_task(nca.subject)
+        start_runner(nca.subject)
 
 
 def test_translation_invariance_is_a_real_test_of_own_code(tmp_path):

@@ -12,7 +12,7 @@ from nca_props.model.rule import Layer, Rule
 from nca_props.records.condition import Case, Condition
 from nca_props.tasks.growth.training.gradients import backward, plain_backward, sparse_backward
 from nca_props.tasks.growth.training.weights import parameters, trainable
-from nca_props.tasks.registry import load_subject, start_task
+from nca_props.tasks.registry import load_subject, start_runner
 
 
 def random_rule(widths=(6, 20), filters=3, **convention):
@@ -76,9 +76,11 @@ def test_other_conventions(convention):
 
 
 def test_the_snail_as_it_grows():
-    task = start_task(load_subject("snail-regenerate"))
+    task = start_runner(load_subject("snail-regenerate"))
     trial = task.trial(Case(Condition(canvas=(44, 44)), 0))
-    assert_same_gradients(task.engine.rule, [Rollout(trial.world, trial.seed_state(), 0, 64, Probe(trial.goal.probe))])
+    assert_same_gradients(
+        task.engine.rule, [Rollout(trial.world, trial.first_state(), 0, 64, Probe(trial.episode.truth.probe))]
+    )
 
 
 def test_threads_do_not_change_the_sum(monkeypatch):

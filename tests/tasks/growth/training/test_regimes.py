@@ -12,7 +12,7 @@ from nca_props.tasks import training
 from nca_props.tasks.growth.training import gradients, regimes
 from nca_props.tasks.growth.training.pool import Regime
 from nca_props.tasks.growth.training.regimes import train_growth
-from nca_props.tasks.registry import load_subject, start_task
+from nca_props.tasks.registry import load_subject, start_runner
 from nca_props.tasks.training import Run, TrainingFailed
 
 
@@ -68,7 +68,7 @@ def test_the_card_says_what_was_drawn(dot, tmp_path, regime, seen):
 
     dot.unlink()
     subject = load_subject(run.out)
-    space, ages = start_task(subject).space, [rollout.start + rollout.steps for rollout in rollouts]
+    space, ages = start_runner(subject).space, [rollout.start + rollout.steps for rollout in rollouts]
     assert space.axis("steps").trained == (min(ages), max(ages))
     assert ("damage" in space.setting(Condition(damage="circle", severity=0.2)).held_out) == (regime != "regenerate")
     assert all(axis.trained is not None for axis in space.axes.values() if axis.labelled)

@@ -1,9 +1,9 @@
-"""Grown states, kept so that a later trial can carry on from them."""
+"""States before any shock, kept so that a later trial can carry on from them."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
 
-from nca_props.tasks.growth.scoring import Progress
+from nca_props.runner.progress import Progress
 
 OVERHEAD = 4096
 

@@ -26,20 +26,25 @@ def read_training(table: Mapping[str, Any], space: Space) -> dict[str, tuple[Val
 
 
 def read_claims(
-    tables: Mapping[str, Mapping[str, Any]], space: Space, wording: Wording, *built_in: Claim
+    tables: Mapping[str, Mapping[str, Any]], space: Space, wording: Wording, built_in: list[Claim], written: bool
 ) -> list[Claim]:
-    """The built-in claims, then one for each table. The first gives the default probability."""
+    """The built-in claims, then one for each table. The first gives the default probability.
+
+    A default claim that the model cannot be run under is not applicable. One that the user has `written` is refused.
+    """
     claims = list(built_in)
-    for written, table in tables.items():
-        region, probability = _read_claim(written, table, space, built_in[0].probability)
-        name = slug(written)[:80] or "claim"
+    for title, table in tables.items():
+        region, probability = _read_claim(title, table, space, built_in[0].probability, written)
+        name = slug(title)[:80] or "claim"
         while name in {claim.name for claim in claims}:
             name += "_"
         claims.append(Claim(name, *wording(region), region, probability))
     return claims
 
 
-def _read_claim(name: str, table: Mapping[str, Any], space: Space, probability: float) -> tuple[dict[str, Any], float]:
+def _read_claim(
+    name: str, table: Mapping[str, Any], space: Space, probability: float, written: bool
+) -> tuple[dict[str, Any], float]:
     """A claim's region, once each of its corners is known to be a condition, and its probability."""
     region = {key: given for key, given in table.items() if key != PROBABILITY.key}
     try:
@@ -49,7 +54,9 @@ def _read_claim(name: str, table: Mapping[str, Any], space: Space, probability: 
             if not extent:
                 raise InputError(f"{key} = [] leaves nothing to test.")
         for corner in product(*extents.values()):
-            space.condition(dict(zip(extents, corner, strict=True)))
+            condition = space.condition(dict(zip(extents, corner, strict=True)))
+            if written and (reason := space.fixed_because(condition)):
+                raise InputError(f"cannot be tested: {reason}. Take that axis out of the claim.")
         return region, PROBABILITY.parse(table.get(PROBABILITY.key, probability))
     except InputError as error:
         raise InputError(f"[claims.{name}] {error}") from None

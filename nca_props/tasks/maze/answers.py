@@ -13,8 +13,8 @@ from nca_props.tasks.maze.oracle import Solution, solve
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """An answer is a mask of marked cells, or a field of distances to the goal."""
+class Marker:
+    """It marks answers to one maze. An answer is a mask of marked cells, or a field of distances to the goal."""
 
     maze: Maze
     solution: Solution

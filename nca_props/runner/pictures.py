@@ -3,19 +3,21 @@
 import base64
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image
-
-from nca_props.model.arrays import Floats
 
 LARGEST_SIDE = 160
 FRAME_MILLISECONDS = 90
 LAST_FRAME_MILLISECONDS = 1200
 
 
-def image(rgb: Floats) -> Image.Image:
-    """[H, W, 3] in 0..1. A canvas too large for a report is scaled down."""
+def image(given: Any) -> Image.Image:
+    """From an array or a tensor [H, W, 3] in 0..1. A canvas too large for a report is scaled down."""
+    rgb = np.asarray(given.cpu() if hasattr(given, "cpu") else given, float)
+    if rgb.ndim != 3 or rgb.shape[2] != 3:
+        raise ValueError(f"the image is {list(rgb.shape)}, and must be [height, width, 3]")
     result = Image.fromarray((np.nan_to_num(rgb).clip(0, 1) * 255).round().astype(np.uint8))
     result.thumbnail((LARGEST_SIDE, LARGEST_SIDE), Image.Resampling.BOX)
     return result
