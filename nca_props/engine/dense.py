@@ -89,7 +89,7 @@ class DenseEngine:
         weights = torch.as_tensor(np.stack([_weights(each.probe) for each in batch]), device=self.device)
 
         def sums(states: Tensor) -> Tensor:
-            x = states[:, :4].movedim(1, -1).reshape(len(states), -1, 1)
+            x = states[:, :4].movedim(1, -1).reshape(len(states), -1, 1).double()
             return (weights @ torch.cat([x, x * x], 1))[..., 0]
 
         return sums
@@ -104,7 +104,7 @@ def _weights(probe: object) -> Floats:
     pull, markings = -2 * probe.goal[..., :4], probe.goal[..., 4:]
     ones = np.ones_like(pull)
     inside = 0 * ones if probe.wound is None else probe.wound[..., None] * ones
-    return np.stack([pull, ones, markings, 0 * ones, pull * inside, inside]).reshape(3, -1)
+    return np.stack([pull, ones, markings, 0 * ones, pull * inside, inside], dtype=float).reshape(3, -1)
 
 
 def keep_freed_memory() -> None:
