@@ -58,7 +58,7 @@ def capabilities(report: Report) -> list[Capability]:
 
 
 def headline(report: Report) -> str:
-    counts = Counter(verdict.status for verdict in report.verdicts if not verdict.replayed)
+    counts = Counter[str](verdict.status for verdict in report.verdicts if not verdict.replayed)
     total = counts.total()
     order = "failed", "blocked", "undecided", "held", "not applicable"
     outcomes = ", ".join(f"{counts[status]} {status}" for status in order if counts[status])

@@ -150,7 +150,8 @@ def comparison(reports: Sequence[Report]) -> str:
         shown = labels[first : first + COLUMNS_AT_ONCE]
         rows = ([title, *(columns[label].get(title, "missing") for label in shown)] for title in titles)
         tables.append(text_table(["claim, or holds / fails", *shown], rows, wrapped=1 + COLUMNS_AT_ONCE))
-    return "\n\n".join([*tables, _wrapped(overview.DOCTRINE)])
+    verdicts = notes([f"{label}: {overview.headline(report)}" for label, report in side_by_side(reports).items()])
+    return "\n\n".join([*tables, _wrapped(overview.DOCTRINE), verdicts])
 
 
 def _column(report: Report) -> dict[str, str]:

@@ -141,7 +141,8 @@ def evidence_text(verdict: Verdict) -> str:
     """Its k of n. Format 1 kept none, as a claim then held if it was not falsified."""
     if verdict.evidence is None or not verdict.evidence.trials:
         return f"not falsified in {counted(verdict.conditions, 'condition')}" * (verdict.status == "held")
-    return f"{survival(verdict.evidence)} survived ({interval_text(verdict.evidence)})"
+    verb = "met the check" if verdict.predicate else "survived"
+    return f"{survival(verdict.evidence)} {verb} ({interval_text(verdict.evidence)})"
 
 
 def by_construction(verdict: Verdict) -> bool:
@@ -153,8 +154,7 @@ def verdict_text(verdict: Verdict) -> str:
     evidence = evidence_text(verdict)
     if verdict.counterexample:
         return f"fails at {verdict.counterexample.description}" + f"; over the whole claim, {evidence}" * bool(evidence)
-    repeats = verdict.evidence and survival(verdict.evidence) in verdict.note
-    return "; ".join(filter(None, ["" if repeats else evidence, verdict.note]))
+    return (". " if verdict.note[:1].isupper() else "; ").join(filter(None, [evidence, verdict.note]))
 
 
 def combination_text(combination: Combination) -> str:

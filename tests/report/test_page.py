@@ -58,7 +58,7 @@ def test_every_status_is_spelled_out():
         "Does it persist? ✕ failed",
         "Does it repair? ⊘ blocked",
         "own claims? ? undecided",
-        "31 of 40 survived (10% to 90%); Try the thorough profile.",
+        "31 of 40 survived (10% to 90%). Try the thorough profile.",
         "Incomplete. 1 selected test crashed or did not run: test_noise[model].",
         "test_mine[model]",
         "before: holds at 7, fails at 8; now: holds at 4, fails at 6",

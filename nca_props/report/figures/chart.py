@@ -47,8 +47,8 @@ def scale(axes: "Axes", across: Span, up: Span) -> None:
         axes.set_yscale("log")
     axes.set_xlim(_padded(across, 0.02))
     axes.set_ylim(_padded(up, 0.04))
-    _ticks(axes.xaxis, across)
-    _ticks(axes.yaxis, up)
+    _ticks(axes.xaxis, across, 5)
+    _ticks(axes.yaxis, up, 4)
 
 
 def plot(axes: "Axes", look: str, *strokes: Sequence[tuple[float, float | None]]) -> None:
@@ -76,13 +76,13 @@ def _padded(span: Span, share: float) -> tuple[float, float]:
     return span.low - margin, span.high + margin
 
 
-def _ticks(axis: "Axis", span: Span) -> None:
+def _ticks(axis: "Axis", span: Span, most: int) -> None:
     from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
     if span.logarithmic and span.high >= 10 * span.low:
         axis.set_major_locator(LogLocator(subs=(1, 3) if span.high < 300 * span.low else (1,), numticks=6))
     else:
-        axis.set_major_locator(MaxNLocator(5 if axis.axis_name == "x" else 3, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, span.term)))
 

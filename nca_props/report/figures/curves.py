@@ -35,7 +35,7 @@ def curves(line: Line, header: Header) -> Figure:
     (_, error), *others = measures(header).items()
     spread = [header.threshold, *(value for tally in tallies for value in _error(tally))]
     panels = [
-        _chart(line, "survival", Span(0, 1, term=SHARE), _survival, header.probability, header),
+        _chart(line, "survival", Span(0, 1, term=SHARE), _survival, header.probability),
         _chart(line, f"median {error.title}", measure_span(spread, error, log=True), _error, header.threshold),
         *(panel for key, term in others[:1] for panel in _measure_chart(line, key, term, tallies)),
     ]
@@ -90,16 +90,7 @@ def _measure_chart(line: Line, key: str, term: Term, tallies: list[Tally]) -> li
     return [_chart(line, title, up, lambda tally: (measured(tally, key), None, None))]
 
 
-def _chart(
-    line: Line,
-    title: str,
-    up: Span,
-    spread: Callable[[Tally], Spread],
-    limit: float | None = None,
-    header: Header | None = None,
-) -> Panel:
-    """With a `header` it is the chart of survival, which also shows the estimates."""
-
+def _chart(line: Line, title: str, up: Span, spread: Callable[[Tally], Spread], limit: float | None = None) -> Panel:
     def draw(axes: "Axes") -> None:
         (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
         if trained := line.rays[0].trained:
@@ -115,14 +106,14 @@ def _chart(
             plot(axes, "point", [(x, y) for x, clipped, y, _, _ in points if not clipped])
             plot(axes, "hollow", [(x, y) for x, clipped, y, _, _ in points if clipped])
             plot(axes, "cross", [(x, top) for x, _, y, _, _ in points if y is None and limit is not None])
-            if header:
-                _estimates(axes, ray, header.probability)
+            if spread is _survival:
+                _estimates(axes, ray, limit)
 
-    aside = "" if limit is None else f"- - {'required' if header else 'threshold'} {level(limit, up.term)}"
+    aside = "" if limit is None else f"- - {'required' if spread is _survival else 'threshold'} {level(limit, up.term)}"
     return chart(title, with_unit(line.title, line.term), line.span, up, draw, aside)
 
 
-def _estimates(axes: "Axes", ray: Boundary, probability: float) -> None:
+def _estimates(axes: "Axes", ray: Boundary, probability: float | None) -> None:
     for crossing, height in ((ray.estimate, probability), (ray.halfway, 0.5)):
         if crossing and crossing.value is not None:
             plot(axes, "interval", [(end, height) for end in interval_ends(crossing, ray)])

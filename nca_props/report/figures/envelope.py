@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from nca_props.records.boundary import Boundary
 from nca_props.records.report import Report
 from nca_props.report.figures.figure import GUTTER, Figure
@@ -136,17 +138,12 @@ class _Strip:
 
 
 def _spread(wanted: Sequence[float], halves: Sequence[float]) -> list[float]:
-    """Places for labels in rising order: the mean of pushing overlaps to the right and pushing them to the left."""
+    """The places nearest to those wanted, in rising order, at which labels neither overlap nor leave the panel."""
+    from scipy.optimize import isotonic_regression
 
-    def pushed(places: Sequence[float], widths: Sequence[float]) -> list[float]:
-        moved, edge = [], 0.0
-        for index, (place, half) in enumerate(zip(places, widths, strict=True)):
-            moved.append(max(min(place, WIDTH - 2 * sum(widths[index:]) + half), edge + half))
-            edge = moved[-1] + half
-        return moved
-
-    mirrored = pushed([WIDTH - x for x in reversed(wanted)], halves[::-1])[::-1]
-    return [(right + WIDTH - left) / 2 for right, left in zip(pushed(wanted, halves), mirrored, strict=True)]
+    packed = 2 * np.cumsum(halves) - halves
+    gaps = isotonic_regression(wanted - packed).x if wanted else packed
+    return list(packed + gaps.clip(0, WIDTH - 2 * sum(halves)))
 
 
 def _figure(

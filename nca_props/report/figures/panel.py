@@ -51,7 +51,7 @@ class Panel:
 
     def paragraph(self, x: float, y: float, text: str, look: str, room: float | None = None) -> float:
         """Long text wraps and loses nothing. Returns the y of its last line."""
-        size = TEXTS[look].get("size", 8) / 8
+        size: float = TEXTS[look].get("size", 8) / 8
         letter = LETTER * size * (1.15 if "weight" in TEXTS[look] else 1)
         lines = textwrap.wrap(text, int((room or self.width - x) / letter)) or [""]
         for index, line in enumerate(lines):
@@ -89,7 +89,7 @@ class Panel:
                 figure.add_artist(Line2D(*at, zorder=order, **LINES[look]))
             elif kind == "box":
                 x, y, width, height = area(xs, ys)
-                figure.add_artist(Rectangle((x, y), width, height, zorder=order, **{"lw": 0} | BOXES[look]))
+                figure.add_artist(Rectangle((x, y), width, height, zorder=order, **BOXES[look]))
             else:
                 mount = figure.add_axes(area(xs, ys), zorder=order)
                 mount.imshow(enlarged(opened(content).convert("RGB")), interpolation="none")

@@ -33,11 +33,11 @@ LETTER, LEADING = 6.0, 14
 """About the width of a letter, and the height of a line."""
 
 SETTINGS: dict[str, Any] = {
-    "font.size": 8, "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"], "text.color": INK,
-    "text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype": 42, "hatch.linewidth": 0.5,
+    "font.size": 8, "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"], "text.color": INK, "patch.linewidth": 0,
+    "text.parse_math": False, "svg.fonttype": "none", "pdf.fonttype": 42, "hatch.linewidth": 0.5, "axes.titley": 1,
     "axes.facecolor": "none", "axes.edgecolor": MUTED, "axes.linewidth": 0.6, "axes.labelcolor": MUTED,
     "axes.spines.top": False, "axes.spines.right": False, "axes.spines.left": False, "axes.axisbelow": True,
-    "axes.titley": 1, "axes.grid": True, "axes.grid.axis": "y", "grid.color": RULE, "grid.linewidth": 0.6, "legend.frameon": False,
+    "axes.grid": True, "axes.grid.axis": "y", "grid.color": RULE, "grid.linewidth": 0.6,
     "xtick.color": MUTED, "ytick.color": MUTED, "xtick.labelsize": 7.5, "ytick.labelsize": 7.5,
     "xtick.major.size": 2.5, "xtick.major.pad": 2, "ytick.left": False, "ytick.major.pad": 0,
 }  # fmt: skip
