@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from nca_props.plugin import options
+from nca_props.plugin.forecast import forecast
 from nca_props.plugin.job import Job, custom_code, make_jobs, start
 from nca_props.plugin.messages import Message, Plan
 from nca_props.plugin.options import usage_errors
@@ -71,7 +72,12 @@ class Controller:
 
     def receive(self, report: Any) -> None:
         message = self._messages[report.nodeid] = Message.model_validate_json(report.nca)
-        self._plans = self._plans or message.plans
+        if message.plans and not self._plans:
+            self._plans = message.plans
+            workers = len(getattr(self._config.option, "tx", None) or [1])
+            reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+            if reporter and (line := forecast(message.seconds / workers, self._options.profile)):
+                reporter.write_line(line)
         if report.failed and isinstance(report.longrepr, str):
             self._failures.append(report)
 

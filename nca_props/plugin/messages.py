@@ -14,13 +14,13 @@ class Plan(Record):
     tests: list[str]
     """The selected tests' IDs, in the order that their findings are reported."""
     partial: bool
-    seconds: float = 0
-    """A rough guess at how long these tests take one worker."""
 
 
 class Message(Record):
     plans: list[Plan] = []
     """Sent once by each worker, before its first test runs."""
+    seconds: float = 0
+    """Sent with the plans: roughly how long the whole run would take one worker."""
     findings: list[Finding] = []
     ended: Literal["finished", "assertion"] | None = None
     """None if the test has yet to run, or crashed."""

@@ -11,6 +11,7 @@ from nca_props.harness import Falsified, Harness
 from nca_props.harness.context import FALSE_ALARMS, LEAST_SHARES
 from nca_props.harness.work import everything
 from nca_props.plugin import options
+from nca_props.plugin.forecast import seconds_for
 from nca_props.plugin.job import Job, custom_code, start
 from nca_props.plugin.machine import device_for, limit_threads
 from nca_props.plugin.messages import Message, Plan
@@ -34,6 +35,7 @@ class Worker:
             harness.saved = [SavedCounterexample.model_validate_json(text) for text in job.saved]
         self._slot_name = ""
         self._plans: list[Plan] = []
+        self._seconds = 0.0
 
     def parametrize(self, metafunc: pytest.Metafunc, slot_name: str) -> None:
         """IDs number the checkpoints. With their names, `-k persist` would select every test of snail-persist."""
@@ -65,6 +67,8 @@ class Worker:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._harness(item) and is_hypothesis_test(test := getattr(item, "function", None)):
             _allow_slow_examples(test)
+        if self._plans and (harness := self._harness(item)):
+            self._seconds = seconds_for(harness, list(map(_measures, filter(self._harness, item.session.items))))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -79,7 +83,7 @@ class Worker:
         if harness is None or call.when == "teardown":
             return report
         error = call.excinfo.value if call.excinfo else None
-        message = Message(plans=self._plans)
+        message = Message(plans=self._plans, seconds=self._seconds)
         self._plans = []
         if isinstance(error, Falsified | InputError):
             report.longrepr = str(error)

@@ -1,7 +1,12 @@
 import signal
+import sys
+from contextlib import chdir
+from itertools import count, groupby
 
 import pytest
 from commands import copy_of, in_process, nca_props, pytest_in, stored
+
+from nca_props.records.errors import InputError
 
 USERS_OWN = """
 from hypothesis import given, settings
@@ -99,3 +104,44 @@ def test_a_lost_worker_or_a_kill_leaves_the_earlier_report_whole(tmp_path, earli
     assert "test_claims.py::test_survives_noise[noise]" in report["missing"]
     assert "noise" not in [verdict["name"] for verdict in report["verdicts"]]
     assert all(path.read_bytes() == content for path, content in earlier.items())
+
+
+def test_a_users_counterexample_is_replayed_first_and_cleared_when_fixed(tmp_path):
+    test = "from nca_props import strategies as st\ndef test_grown(nca):\n"
+    test += "    nca.check(st.conditions(nca, steps=(4, 8)), holds=lambda trial: trial.error < LIMIT)\nLIMIT = "
+    folder, seen = tmp_path / "reports/snail-regenerate/partial", []
+    for limit in ("0.001", "0.01", "100"):
+        (tmp_path / "test_grown.py").write_text(test + limit)
+        with chdir(tmp_path):
+            pytest.main(["--nca-profile=quick", "-p", "no:cacheprovider", "test_grown.py"])
+        del sys.modules["test_grown"]
+        verdicts = [(verdict["status"], verdict["replayed"]) for verdict in stored(folder)["verdicts"]]
+        seen.append((verdicts, len(list(folder.glob("counterexamples/*")))))
+    assert seen == [([("failed", False)], 1), ([("failed", True)], 1), ([("held", True), ("held", False)], 0)]
+
+
+@pytest.mark.parametrize(("status", "code"), [("undecided", 3), ("not applicable", 3), ("refused", 2), ("held", 0)])
+def test_only_a_claim_that_held_passes(tmp_path, monkeypatch, status, code):
+    def search(judge, drawn):
+        if status == "refused":
+            raise InputError("That cannot be run.")
+        return judge.verdict(status=status)
+
+    monkeypatch.setattr("nca_props.harness.verdicts.Judge.search", search)
+    assert in_process(tmp_path, "check", "-n", "0", "-k", "grows").returncode == code
+    with chdir(tmp_path):
+        under_pytest = pytest.main(["--pyargs", "nca_props.properties", "-k", "grows", "-p", "no:cacheprovider"])
+    assert bool(under_pytest) == bool(code)
+
+
+def test_claims_run_before_anything_is_measured(tmp_path):
+    listed = in_process(tmp_path, "check", "--collect-only").stdout.splitlines()
+    files = [line.partition("::")[0] for line in listed if "::" in line]
+    assert [name for name, _ in groupby(files)] == ["test_claims.py", "test_envelope.py"]
+
+
+@pytest.mark.parametrize(("seconds", "said"), [(600, True), (0.001, False)])
+def test_a_long_run_says_so_before_its_first_verdict(tmp_path, monkeypatch, seconds, said):
+    monkeypatch.setattr("nca_props.plugin.forecast.perf_counter", count(0, seconds).__next__)
+    output = in_process(tmp_path, "check", "-n", "0", "--profile", "quick", "-k", "grows").stdout
+    assert output.startswith("Going by its first trials, this run takes roughly") == said
