@@ -1,6 +1,6 @@
 """How often a claim is held, failed or undecided, on synthetic models whose survival is known.
 
-python benchmarks/claims.py [SIMULATIONS [PROBABILITY]]
+python benchmarks/claims.py [SIMULATIONS [PROBABILITY [PROFILE ...]]]
 """
 
 import random
@@ -69,7 +69,8 @@ def simulate(region, survival, profile, rng, probability=0.9, batch=1):
     return decide(coverage, sampler, probability, alphas, examples)
 
 
-def main(count, probability):
+def main(count=1000, probability=0.9, *profiles):
+    count, probability = int(count), float(probability)
     # At other probabilities the odds of failure are the same multiples of the claim's as these are at 0.9.
     truths = [1 / (1 + 9 * (1 / each - 1) * (1 / probability - 1)) for each in (1, 0.99, 0.98, 0.95, 0.9, 0.85, 0.8)]
     rows = [(f"{truth:.3g}", "one axis", flat(truth)) for truth in truths]
@@ -77,7 +78,7 @@ def main(count, probability):
     rows += [("0 on a tenth", region, dead_tenth) for region in REGIONS if region != "one condition"]
     rows += [("0.8 at the end", "one axis", weak_end)]
     print("profile   survival        region          held  undecided  failed  median trials")
-    for profile in PROFILES:
+    for profile in profiles or PROFILES:
         for name, region, survival in rows:
             statuses, trials = Counter(), []
             for rng in range(count):
@@ -89,4 +90,4 @@ def main(count, probability):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000, float(sys.argv[2]) if sys.argv[2:] else 0.9)
+    main(*sys.argv[1:])

@@ -1,6 +1,7 @@
 """Testing a claim."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,10 +15,10 @@ from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample
 from nca_props.records.plan import Claim
 from nca_props.records.verdict import Verdict
-from nca_props.search.coverage import cover
+from nca_props.search.coverage import cover, distances
 from nca_props.search.decision import Decision, decide
 from nca_props.search.explore import examples_of, smallest
-from nca_props.search.falsify import Failure, Shrinking, confirm
+from nca_props.search.falsify import Failure, Shrinking, confirm, fails_again
 from nca_props.search.sampler import Sampler
 from nca_props.search.tally import tally
 
@@ -112,9 +113,25 @@ class Judge:
         return decide(coverage, sampler, self.claim.probability, self.alphas, self.context.profile.examples)
 
     def _shrunk(self, drawn: Drawn, sampler: Sampler, first: Failure) -> Failure:
+        """Hypothesis stops at the edge of one failing stretch, so the nearer conditions drawn are looked over too."""
+        space, probability = self.context.runner.space, self.claim.probability
+
+        def shifts(condition: Condition) -> Counter[tuple[str, int]]:
+            return distances(space.values(condition), space.values(drawn.conditions[0]))
+
+        def fails(condition: Condition) -> bool:
+            return shifts(condition) <= shifts(first.condition) and shrinking.fails(condition)
+
         shrinking = Shrinking(sampler, first, self.context.profile.shrink_budget * self.context.unit)
-        found = smallest(drawn.strategy, shrinking.fails, drawn.count, drawn.rng, cut_short=shrinking.cut_short)
-        return shrinking.confirmed(found, self.claim.probability, self.alphas)
+        found = smallest(drawn.strategy, fails, drawn.count, drawn.rng, cut_short=shrinking.cut_short)
+        failure = shrinking.confirmed(found, probability, self.alphas)
+        nearer = [each for each in drawn.conditions if failure.minimal and shifts(each) < shifts(failure.condition)]
+        for condition in sorted(nearer, key=lambda each: shifts(each).total()):
+            if fails_again(sampler, failure, condition) and (
+                smaller := confirm(sampler, condition, probability, next(self.alphas))
+            ):
+                return self._shrunk(drawn, sampler, smaller)
+        return failure
 
     def _decided(self, decision: Decision, failure: Failure | None, note: str = "", **found: Any) -> Verdict:
         evidence, claim = tally(decision.outcomes), self.claim

@@ -4,7 +4,7 @@ Hypothesis favours simple values, and a few dozen of its draws leave gaps. So ma
 first are picked to span the region.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -57,6 +57,16 @@ def cover(drawn: Sequence[Condition], origin: Mapping[str, Value], rng: int) -> 
     most = max(ends.values())
     far_ends = [condition for condition in conditions if ends[condition] == most]
     return Coverage(list(dict.fromkeys(spanning + conditions)), far_ends, (3 * len(spanning) + 1) // 2)
+
+
+def distances(values: Mapping[str, Value], start: Mapping[str, Value]) -> Counter[tuple[str, int]]:
+    """How far each number lies from its start. One Counter is less than another only if it is nowhere greater."""
+    found: Counter[tuple[str, int]] = Counter()
+    for key, value in values.items():
+        for index, (here, there) in enumerate(zip(coordinates(value), coordinates(start[key]), strict=False)):
+            if isinstance(here, int | float) and isinstance(there, int | float):
+                found[key, index] = abs(here - there)  # type: ignore[assignment]
+    return found
 
 
 def _columns(conditions: Sequence[Condition], origin: Mapping[str, Value]) -> list[dict[Condition, Value]]:

@@ -79,8 +79,9 @@ def test_failures_that_are_spread_thinly_fail_together():
 
 
 @pytest.mark.parametrize("rng", range(3))
-def test_a_dead_band_shrinks_to_its_near_edge(rng):
-    nca = synthetic(lambda condition: not 0.02 <= condition.get("noise", 0) <= 0.025, rng)
+@pytest.mark.parametrize(("end", "wall"), [(0.025, 1), (0.021, 0.04)])
+def test_a_dead_band_shrinks_to_its_near_edge_even_before_a_wall(end, wall, rng):
+    nca = synthetic(lambda c: not 0.02 <= c.get("noise", 0) <= end and c.get("noise", 0) < wall, rng)
     found = verdict_of(nca.check, st.conditions(nca, noise=(0, 0.05))).counterexample
     assert (found.setting.settings, found.minimal) == ({"noise": "0.02"}, True)
 
