@@ -1,7 +1,8 @@
-"""Which back end runs a rule."""
+"""Which back end runs a rule or a user's module."""
 
 import re
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from nca_props.engine.cpu.engine import ACTIVATIONS, SparseEngine
 from nca_props.engine.rollout import Engine
@@ -9,9 +10,16 @@ from nca_props.model.arrays import Floats
 from nca_props.model.rule import Rule
 from nca_props.records.errors import InputError
 
+if TYPE_CHECKING:
+    from nca_props.model.own.model import OwnModel
 
-def engine_for(rule: Rule[Floats], device: str = "cpu") -> Engine:
+
+def engine_for(rule: "Rule[Floats] | OwnModel", device: str = "cpu") -> Engine:
     """The fastest back end that computes this rule exactly. Only the ones that need torch import it."""
+    if not isinstance(rule, Rule):
+        from nca_props.engine.own import OwnEngine
+
+        return OwnEngine(rule, device)
     if device == "cpu" and rule.activation in ACTIVATIONS:
         return SparseEngine(rule)
     if device != "cpu" and find_spec("triton"):

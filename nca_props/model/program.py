@@ -7,6 +7,8 @@ and falsehood 0. This is plain data, so that the CPU kernel runs it without torc
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from nca_props.model.arrays import Floats
 
 Wall: TypeAlias = float | Literal["circular", "reflect", "replicate"]
@@ -57,7 +59,7 @@ class Constant:
 class Knob:
     """A constant that each trial sets."""
 
-    name: Literal["fire_rate", "step_size"]
+    name: Literal["step_size"]
     width: int = 1
 
 
@@ -136,3 +138,20 @@ def reads(instruction: Instruction) -> tuple[Read, ...]:
 def whole(value: int, width: int) -> Read:
     """Every channel of a value, in the cell itself."""
     return tuple(Tap(value, channel) for channel in range(width))
+
+
+def as_convolution(linear: Linear) -> tuple[Read, Floats]:
+    """The channels that it reads, group by group, and kernels [groups, outputs, channels, side, side] over them."""
+    groups, outputs, inputs = linear.weight.shape
+    runs = [linear.read[group * inputs : (group + 1) * inputs] for group in range(groups)]
+    # A tap in the cell itself meets no wall, so it can go with its neighbours whatever theirs is.
+    walls = {tap[:2]: tap.wall for tap in linear.read if tap.dy or tap.dx}
+    source = {tap: Tap(*tap[:2], wall=tap.wall if tap.dy or tap.dx else walls.get(tap[:2], 0.0)) for tap in linear.read}
+    sources = [list(dict.fromkeys(source[tap] for tap in run)) for run in runs]
+    most, reach = max(map(len, sources)), max(max(abs(tap.dy), abs(tap.dx)) for tap in linear.read)
+    kernels = np.zeros((groups, outputs, most, 2 * reach + 1, 2 * reach + 1), np.float32)
+    for run, found, weight, kernel in zip(runs, sources, linear.weight, kernels, strict=True):
+        places = {each: at for at, each in enumerate(found)}
+        for tap, column in zip(run, weight.T, strict=True):
+            kernel[:, places[source[tap]], reach + tap.dy, reach + tap.dx] += column
+    return tuple(tap for found in sources for tap in found + found[:1] * (most - len(found))), kernels

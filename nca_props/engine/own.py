@@ -1,0 +1,35 @@
+"""The back end for a user's module: the CPU kernel where the module was read as a program, and torch otherwise."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+from nca_props.engine.dense import DenseEngine
+from nca_props.engine.rollout import Advance, Engine, Frames, Rollout
+from nca_props.model.own.model import OwnModel
+from nca_props.model.program import Program
+
+
+class OwnEngine:
+    """Each padding, angle and level of an argument has a program of its own, and so a kernel of its own."""
+
+    def __init__(self, model: OwnModel, device: str = "cpu") -> None:
+        self.model, self.channels, self.keyed = model, model.channels, model.keyed
+        self._dense = DenseEngine(model, device, "torch" if model.program else "module", model.keyed, model.alone)
+
+        @lru_cache(16)
+        def engine(program: Program | None) -> Engine:
+            return self._dense
+
+        self._engine, usual = engine, engine(model.program_for(model.own))
+        self.name, self.batch = usual.name, usual.batch
+
+    def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
+        groups = defaultdict(list)
+        for rollout in rollouts:
+            needs_torch = isinstance(rollout.probe, Frames) or rollout.world.turn
+            groups[None if needs_torch else self.model.program_for(rollout.world.knobs)].append(rollout)
+        advances: dict[Rollout, Advance] = {}
+        for program, group in groups.items():
+            advances.update(zip(group, self._engine(program).advance(group), strict=True))
+        return [advances[rollout] for rollout in rollouts]

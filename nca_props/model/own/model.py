@@ -1,0 +1,118 @@
+"""A user's module once it is opened: a `Model`, with what is known of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import torch
+from torch import Tensor
+
+from nca_props.model.interface import Draws, Knobs
+from nca_props.model.interpreter import Interpreter
+from nca_props.model.own.samples import lively
+from nca_props.model.own.step import OwnStep
+from nca_props.model.own_code import blamed_on
+from nca_props.model.program import Program
+from nca_props.model.rule import Padding
+from nca_props.model.tracing.checking import Step, agree
+from nca_props.model.tracing.rewriting import pruned, with_angle, with_padding, with_step_size
+from nca_props.model.tracing.tracer import trace
+from nca_props.records.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel:
+    step: OwnStep
+    """The module as it is, on the CPU."""
+    on_device: OwnStep
+    grid: tuple[int, ...]
+    """One that the module runs on. It is small, unless the module insists on its own."""
+    own: Knobs
+    """The module's own settings. Under these, a step is the module as it was written."""
+    padding: Padding | None
+    """None if that could not be read."""
+    program: Program | None
+    """If it is one rule for every cell."""
+    sketch: Program | None
+    """What could be read of it, in any case, on a 2-D grid."""
+    reach: int | None
+    """How far a cell sees in one step, if it has a program."""
+    keyed: bool
+    """Whether all its draws move with the seed."""
+    alone: bool
+    """Whether it must be given one trial at a time."""
+    fixed: Mapping[str, str]
+    """By axis, why it cannot be varied."""
+    notes: Sequence[str]
+
+    @property
+    def channels(self) -> int:
+        return self.step.channels
+
+    @property
+    def fire_rate(self) -> float:
+        return self.own.fire_rate
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """The module's number for each channel of the states that this model takes."""
+        return self.step.call.contract.order or tuple(range(self.channels))
+
+    def __call__(self, state: Tensor, knobs: Knobs, draws: Draws) -> Tensor:
+        if program := self.program_for(knobs):
+            return self._interpreter(program)(state, knobs, draws)
+        with blamed_on(f"On a {'x'.join(map(str, state.shape[2:]))} canvas, your module"):
+            return self.on_device(state, knobs, draws)
+
+    def program_for(self, knobs: Knobs) -> Program | None:
+        """None if the module must run as it is. Knobs that differ only in what a program takes give the same object."""
+        if not self.program:
+            return None
+        step, rate = self.step, knobs.fire_rate
+        if not step.dial and step.firing.by_cell:
+            rate = 0.5 if step.fired_by_us and rate < 1 else self.fire_rate
+        size = knobs.step_size if step.takes_step_size else self.own.step_size
+        passed = replace(
+            self.own, fire_rate=rate, step_size=size, own=tuple(sorted(dict(self.own.own + knobs.own).items()))
+        )
+        padding = knobs.padding if self.padding not in (None, knobs.padding) else None
+        program = self._rewritten(self._traced(passed), padding, knobs.angle)
+        if not program and (padding or knobs.angle or size != knobs.step_size):
+            raise InputError(
+                f"At {dict(knobs.own)} your module must run as it is, and then takes no other padding, angle or step size."
+            )
+        return program
+
+    @cached_property
+    def _traced(self) -> Callable[[Knobs], Program | None]:
+        """What the module is passed becomes constants of its program, so another level takes another trace."""
+
+        @torch.no_grad()
+        def traced(knobs: Knobs) -> Program | None:
+            program = self.program
+            if knobs != self.own:
+                with blamed_on("Your module"):
+                    found = trace(under(self.step, knobs), self.channels, self.grid)
+                    program, state = pruned(found.program), lively(self.channels, self.grid) - 0.45
+                    if found.refusal or not agree(under(self.step, knobs), under(Interpreter(program), knobs), state):
+                        return None
+            assert program
+            return program if self.step.takes_step_size else with_step_size(program, self.own.step_size)
+
+        return lru_cache(64)(traced)
+
+    @cached_property
+    def _rewritten(self) -> Callable[[Program | None, Padding | None, float], Program | None]:
+        def rewritten(program: Program | None, padding: Padding | None, angle: float) -> Program | None:
+            program = with_padding(program, padding) if program and padding else program
+            return with_angle(program, angle) if program and angle else program
+
+        return lru_cache(64)(rewritten)
+
+    @cached_property
+    def _interpreter(self) -> Callable[[Program], Interpreter]:
+        return lru_cache(8)(lambda program: Interpreter(program, self.on_device.device))
+
+
+def under(model: Callable[[Tensor, Knobs, Draws], Tensor], knobs: Knobs) -> Step:
+    return lambda state, draws: model(state, knobs, draws)

@@ -1,0 +1,171 @@
+"""What a module does with its draws: which cell each lands on, and which decide the cells that fire.
+
+We supply the draws, so this is told by running the module on chosen ones. That works at any rank, and through numpy.
+"""
+
+import random
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import permutations
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nca_props.model.own.call import Call
+from nca_props.model.own.drawing import Kind, OnDevice
+from nca_props.model.own.samples import generator, lively
+from nca_props.model.own.step import Dial, Firing, OwnStep
+from nca_props.model.own_code import parameters, seeded
+
+LOW, HIGH = 1e-5, 1 - 1e-5
+CELLS = 40_000
+"""How many cells a fire rate is measured on where no draw shows it: enough to tell it to 0.01."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One state and one set of arguments, under draws that we choose."""
+
+    step: OwnStep
+    state: Tensor
+    arguments: dict[str, float]
+
+    def __call__(self, numbers: Collection[int] = (), edit: Callable[[Tensor], Any] = abs, rng: int = 0) -> Tensor:
+        """The next state, with the draws of those numbers edited."""
+        return self.recorded(numbers, edit, rng)[0]
+
+    def recorded(self, numbers: Collection[int], edit: Any, rng: int) -> tuple[Tensor, list[tuple[Kind, Any]]]:
+        made: list[tuple[Kind, Any]] = []
+
+        def supply(kind: Kind, shape: Sequence[int]) -> Tensor:
+            drawn = (torch.rand if kind == "uniform" else torch.randn)(shape, generator=generator(rng, len(made)))
+            made.append((kind, tuple(shape)))
+            return drawn.copy_(torch.as_tensor(edit(drawn))) if len(made) - 1 in numbers else drawn
+
+        return self.step.run(self.state.clone(), supply, rng, **self.arguments).nan_to_num(0, 1e9, -1e9), made
+
+    @property
+    def draws(self) -> list[tuple[Kind, Any]]:
+        return self.recorded((), None, 0)[1]
+
+
+def steered(call: Call, grid: tuple[int, ...]) -> tuple[OwnStep, bool, Dial | None]:
+    """The step; whether all its draws are keyed; and where it takes a fire rate."""
+    trial = Trial(OwnStep(call), lively(call.channels, grid), {})
+    firing, dial, needed = _firing(trial), None, False
+    for name in _rate_names(call):
+        with suppress(Exception):  # An argument may refuse a number.
+            other = replace(trial, arguments={name: 0.25})
+            there = _firing(other)
+            if min(abs(there.rate - 0.25), abs(there.rate - 0.75)) < 0.02:
+                dial = Dial(name, there.rate > 0.5)
+                own = replace(trial, arguments=dial.at(firing.rate))
+                needed = not firing.gates or not torch.equal(_at(own, firing, firing.on), _at(other, there, there.on))
+                trial, firing = (other, replace(there, rate=firing.rate)) if needed else (own, firing)
+        if dial:
+            break
+    layouts, (unseen, numpy) = _layouts(trial), _sources(trial)
+    step = OwnStep(call, "cpu", layouts, ("torch", *unseen - {"torch"}), numpy, firing, dial if needed else None)
+    return step, not unseen and len(layouts) == len(trial.draws), dial
+
+
+def _rate_names(call: Call) -> list[str]:
+    parts = call.module.named_modules() if isinstance(call.module, nn.Module) else ()
+    held = [f".{path}.{key}".replace("..", ".") for path, part in parts for key, value in vars(part).items()
+            if type(value) in (int, float)]  # fmt: skip
+    arguments = [name for name in list(parameters(call.module))[1:] if name not in call.contract.axes]
+    return [name for name in arguments if re.search(r"fire|rate|prob|^p$", name)] + [
+        name for name in held if re.search(r"fire|update_(rate|prob)", name.rpartition(".")[2])
+    ]
+
+
+def _at(trial: Trial, firing: Firing, level: float) -> Tensor:
+    return trial(firing.gates, lambda _: level)
+
+
+def _firing(trial: Trial) -> Firing:
+    """All draws of one width may be gates, as when a call takes several steps. Or one may be, beside other noise."""
+    cells, widths = trial.state[0, 0].numel(), {}
+    for number, (kind, shape) in enumerate(trial.draws):
+        # Anything wider than the state is dropout in a hidden layer.
+        if kind == "uniform" and prod(shape) <= trial.state.numel():
+            widths[number] = max(prod(shape) // cells, 1)
+    for width in sorted(set(widths.values())):
+        alike = tuple(number for number in widths if widths[number] == width)
+        for gates in dict.fromkeys([alike, *zip(alike[:4])]):
+            if firing := _threshold(trial, gates):
+                return replace(firing, by_cell=width == 1 and len(gates) == 1)
+    return Firing(_share(trial))
+
+
+def _threshold(trial: Trial, gates: tuple[int, ...]) -> Firing | None:
+    """These draws are gates if only their side of one threshold matters. The side that changes less is off."""
+    below, above = trial(gates, lambda _: LOW), trial(gates, lambda _: HIGH)
+    low, high = LOW, HIGH
+    while high - low > LOW and not torch.equal(below, above):
+        middle = trial(gates, lambda _: (low + high) / 2)  # noqa: B023
+        if not (torch.equal(middle, below) or torch.equal(middle, above)):
+            return None
+        low, high = ((low + high) / 2, high) if torch.equal(middle, below) else (low, (low + high) / 2)
+    if high - low > LOW or not torch.equal(trial(), trial(gates, lambda drawn: torch.where(drawn < high, LOW, HIGH))):
+        return None
+    moved = [float((result - trial.state).abs().sum()) for result in (below, above)]
+    # A draw that empties a cell, while the other side takes a whole step, kills cells and does not fire them.
+    if not (below if moved[0] > moved[1] else above).any() and min(moved) > 0.05 * max(moved):
+        return None
+    rate = round(high, 4)
+    return Firing(rate, gates, LOW, HIGH) if moved[0] > moved[1] else Firing(round(1 - rate, 4), gates, HIGH, LOW)
+
+
+def _share(trial: Trial) -> float:
+    """The share of cells that change, if chance decides which do."""
+    masks = [(trial(rng=rng) != trial.state).any(1) for rng in range(2)]
+    if torch.equal(*masks):
+        return 1.0
+    masks += [(trial(rng=rng) != trial.state).any(1) for rng in range(2, CELLS // masks[0].numel())]
+    share = float(torch.cat(masks).float().mean())
+    nearest = round(share * 20) / 20
+    return nearest if nearest and abs(share - nearest) < 0.01 else round(share, 3)
+
+
+def _layouts(trial: Trial) -> dict[int, tuple[int, ...]]:
+    """A layout is right if other draws in one corner of the grid change the state in that corner."""
+    corner, made, usual = torch.zeros_like(trial.state[:, :1], dtype=torch.bool), trial.draws, trial()
+    corner[:, :, *(slice(side // 2) if at else slice(side // 2, None) for at, side in enumerate(corner.shape[2:]))] = 1
+    # In three dimensions or more, sides of one length would leave two of them alike.
+    corner[..., : corner.shape[-1] // 5 * (corner.ndim > 4)] = 0
+    orders = [o for sides in permutations(range(2, corner.ndim)) for o in ((0, 1, *sides), (0, *sides, 1))]
+    layouts = {}
+    for shape in dict.fromkeys(shape for _, shape in made if prod(shape) and not prod(shape) % corner.numel()):
+        numbers, shares = [number for number, (_, each) in enumerate(made) if each == shape], {}
+        for order in orders:
+            where = corner.expand(1, prod(shape) // corner.numel(), *corner.shape[2:]).permute(order).reshape(shape)
+            change = (trial(numbers, lambda drawn: drawn.where(~where, 1 - drawn)) - usual).abs()  # noqa: B023
+            shares[order] = float((change * corner).sum() / change.sum()) if change.any() else 1.0
+            if shares[order] > 0.95:
+                break
+        if max(shares.values()) > 0.6:
+            layouts |= dict.fromkeys(numbers, max(shares, key=shares.__getitem__))
+    return layouts
+
+
+def _sources(trial: Trial) -> tuple[set[str], bool]:
+    """The global generators that the module draws from unseen, and whether it draws through numpy where we see it."""
+
+    def used(step: OwnStep) -> set[str]:
+        def states() -> dict[str, Any]:
+            numpy: Any = np.random.get_state()
+            return {"torch": torch.get_rng_state().tolist(), "numpy": (numpy[1].tolist(), numpy[2:]),
+                    "random": random.getstate()}  # fmt: skip
+
+        with seeded(0), OnDevice("cpu"):
+            before = states()
+            replace(trial, step=replace(step, generators=()))()
+            return {name for name, state in states().items() if state != before[name]}
+
+    return used(trial.step), "numpy" in used(replace(trial.step, numpy=False))

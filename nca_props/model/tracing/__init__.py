@@ -1,0 +1,1 @@
+"""Reading a module as a cell program."""
