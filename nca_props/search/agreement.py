@@ -33,13 +33,18 @@ def reconciled(report: Report) -> Report:
 
 def capped(ray: Boundary, known: Sequence[KnownFailure], probability: float) -> Boundary:
     """The ray with these failures marked, and nothing certified past the first, or past a dip in its own curve."""
-    found: dict[str, Any] = {"known_failures": sorted(known, key=lambda failure: ray.distance(failure.level))}
     held = -1.0 if ray.holds_at is None else ray.distance(ray.holds_at)
     dips = [p.level for p in ray.curve if ray.distance(p.level) < held and _clearly_fails(p.tally, probability)]
     failing = sorted([*dips, *(failure.level for failure in known)], key=ray.distance)
-    if not failing or ray.status == "swept":
+    if not failing:
+        return ray
+    first = min(failing if ray.fails_at is None else [*failing, ray.fails_at], key=ray.distance)
+    # Rows of the matrix are meant to fail far out, so only one that ends the ray is worth a mark.
+    marked = [failure for failure in known if failure.counterexample or failure.level == first]
+    found: dict[str, Any] = {"known_failures": sorted(marked, key=lambda failure: ray.distance(failure.level))}
+    if ray.status == "swept":
         return ray.model_copy(update=found)
-    first = found["fails_at"] = min([*failing, *([] if ray.fails_at is None else [ray.fails_at])], key=ray.distance)
+    found["fails_at"] = first
     if inside := [level for level in failing if ray.distance(level) <= held]:
         found |= _before(ray, first, probability) | _estimates(ray, known, probability)
         if again := [p.level for p in ray.curve if ray.distance(inside[-1]) < ray.distance(p.level) <= held]:

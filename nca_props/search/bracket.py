@@ -12,7 +12,8 @@ from nca_props.search.sweep import COARSE, Sweep, sweep
 
 ALPHA = 0.05
 """The chance that either end of a bracket is wrong, shared evenly among the attempts on both sides."""
-SCOUTING_WIDTH = 0.03
+EDGE_TRIALS = 8
+"""Spent on finding the edge as closely as the levels allow, in units of a sweep's trials at one level."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,12 @@ def bracket(ray: RayTrials, profile: Profile) -> Bracket:
     trials of certifying leave the intervals too wide."""
     seen = sweep(ray.conditions, ray.sampler, ray.probability, profile.sweep_trials)
     ends = _Ends(ray, seen.reach, profile.bracket_attempts)
+    # A crossing that is close to a level would take any number of trials to place on one side of it.
+    width = max(profile.estimate_width, 2 / max(len(ray.levels) - 1, 1))
     fails, failure = None, None
     if seen.wall is not None and seen.wall <= seen.judged:
-        ray.narrow(seen.reach, SCOUTING_WIDTH, 8 * profile.sweep_trials)
-        ray.narrow(seen.reach, profile.estimate_width, profile.estimate_trials // 2, area=True)
+        ray.narrow(seen.reach, 0, EDGE_TRIALS * profile.sweep_trials)
+        ray.narrow(seen.reach, width, profile.estimate_trials // 2, area=True)
     if seen.wall is not None:
         fails, failure = ends.refute()
     last = min(seen.judged, seen.reach, len(ray.levels) if fails is None else fails - 1)
@@ -41,7 +44,7 @@ def bracket(ray: RayTrials, profile: Profile) -> Bracket:
     if seen.wall is None and holds != last:
         # The far end did not certify, so there may be a failure that the sweep's few trials missed.
         fails, failure = ends.refute(beyond=-1 if holds is None else holds)
-    ray.narrow(max(seen.judged, 0), profile.estimate_width, profile.estimate_trials // 2, area=True)
+    ray.narrow(max(seen.judged, 0), width, profile.estimate_trials // 2, area=True)
     return Bracket(holds, fails, failure, seen)
 
 
@@ -49,7 +52,7 @@ def swept_only(ray: RayTrials, profile: Profile) -> Bracket:
     """A coarse sweep, and enough trials at its edge for the gate to see a large loss."""
     seen = sweep(ray.conditions, ray.sampler, ray.probability, profile.sweep_trials, COARSE)
     if seen.wall is not None:
-        ray.narrow(max(seen.judged, 0), SCOUTING_WIDTH, 8 * profile.sweep_trials)
+        ray.narrow(max(seen.judged, 0), 0, EDGE_TRIALS * profile.sweep_trials)
     return Bracket(None, None, None, seen)
 
 

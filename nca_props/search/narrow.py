@@ -64,7 +64,7 @@ def _beside(chances: Numbers) -> Numbers:
 
 
 def _too_wide(crossing: Crossing, span: float) -> bool:
-    """No number of trials makes an interval narrower than the gaps beside one level."""
+    """No number of trials makes an interval narrower than the gap between two levels."""
     near, far = crossing.ends
     inside = (crossing.levels > min(near, far)) & (crossing.levels < max(near, far))
-    return bool(crossing.width > span and inside.sum() > 1)
+    return bool(crossing.width > span and inside.any())

@@ -28,20 +28,20 @@ def shifts(old: Curve, new: Curve, alpha: float) -> dict[Statistic, Shift]:
     deviation = float(np.sqrt(old.area_variance + new.area_variance))
     gain = (new.area_mean - old.area_mean) / deviation
     detectable = deviation * (ndtri(POWER) - ndtri(alpha)) * np.ptp(levels)
+    # A crossing has to move into another gap between levels to be seen at all.
+    gap = abs(np.diff(levels)[np.clip(old.halfway.chances.argmax() - 1, 0, len(levels) - 2)])
     return {
-        "halfway": _between(old.halfway, new.halfway, alpha),
-        "estimate": _between(old.claimed, new.claimed, alpha),
-        "area": Shift(float(ndtr(gain)), float(ndtr(-gain)), float(detectable)),
+        "halfway": _between(old.halfway, new.halfway, alpha, gap),
+        "estimate": _between(old.claimed, new.claimed, alpha, gap),
+        "area": Shift(float(ndtr(gain)), float(ndtr(-gain)), max(detectable, gap)),
     }
 
 
-def _between(old: Crossing, new: Crossing, alpha: float) -> Shift:
+def _between(old: Crossing, new: Crossing, alpha: float, gap: float) -> Shift:
     distances = np.abs(old.levels - old.levels[0])
     distances = np.append(distances, 2 * distances[-1] - distances[-2])
     losses = np.subtract.outer(distances, distances).ravel()
     chances = np.outer(old.chances, new.chances).ravel()
     order = np.argsort(losses)
     least, most = losses[order][np.searchsorted(np.cumsum(chances[order]), [alpha, POWER])]
-    # A crossing has to move into another gap between levels to be seen at all.
-    gap = np.diff(distances)[max(int(old.chances.argmax()) - 1, 0)]
     return Shift(float(chances[losses <= 0].sum()), float(chances[losses >= 0].sum()), float(most - least + gap))

@@ -1,31 +1,22 @@
+from pathlib import Path
+
 import pytest
 
-from nca_props.records.boundary import Boundary
-from nca_props.report.compare import change
+from nca_props.report.compare import side_by_side
+from nca_props.report.reading import read_report
 
-
-def boundary(holds, fails, limit=1.0, status="bracketed"):
-    names = {"name": "x", "axis": "x", "side": "above", "variant": "", "title": "x", "capability": "shift"}
-    return Boundary(**names, origin=0.5, limit=limit, status=status, holds_at=holds, fails_at=fails)
+REPORT = read_report(Path(__file__).parents[1] / "fixtures/format-1/maze-learned")
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "status"),
+    ("sources", "labels"),
     [
-        (boundary(0.7, 0.8), boundary(0.6, 0.75), "same"),
-        (boundary(0.7, 0.8), boundary(0.6, 0.7), "lost"),
-        (boundary(0.6, 0.7), boundary(0.7, 0.8), "gained"),
-        (boundary(0.2, 0.1, limit=0), boundary(0.3, 0.25, limit=0), "lost"),
-        (boundary(0.3, 0.25, limit=0), boundary(0.2, 0.1, limit=0), "gained"),
-        (boundary(1.0, None, status="no failure"), boundary(0.9, 1.0), "lost"),
-        (boundary(0.7, 0.8), boundary(None, 0.5, status="fails at once"), "lost"),
-        (boundary(0.7, 0.8), boundary(None, None, status="blocked"), "lost"),
-        (boundary(0.7, 0.8), boundary(None, 0.9, status="undecided"), "vanished"),
-        (boundary(0.7, 0.8), boundary(None, None, status="swept"), "vanished"),
-        (boundary(0.7, 0.8), None, "vanished"),
-        (boundary(None, None, status="blocked"), boundary(None, None, status="blocked"), "same"),
-        (None, boundary(0.7, 0.8), "new"),
+        (["/runs/a.pt", "/runs/b.pt"], ["a", "b"]),
+        (["/runs/one/m.pt", "/runs/two/m.pt"], ["one/m", "two/m"]),
+        (["/r/a/seed0/m.pt", "/r/a/seed1/m.pt", "/r/b/seed0/m.pt"], ["a/seed0/m", "seed1/m", "b/seed0/m"]),
+        (["/runs/m.pt", "/runs/m.pt"], ["m (1)", "m (2)"]),
     ],
 )
-def test_only_brackets_that_do_not_overlap_have_moved(old, new, status):
-    assert change(old, new).status == status
+def test_labels_keep_what_tells_reports_apart(sources, labels):
+    headers = [REPORT.header.model_copy(update={"name": Path(each).stem, "source": each}) for each in sources]
+    assert list(side_by_side([REPORT.model_copy(update={"header": header}) for header in headers])) == labels
