@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from nca_props.records.axis import slug
 from nca_props.records.boundary import Boundary, Estimate
 from nca_props.records.report import Header, Term
-from nca_props.report.wording import axis_term, level
+from nca_props.report.terms import axis_term, level
 
 Knowledge = Literal["holds", "undecided", "fails", "sampled", "clipped", "unsearched"]
 
@@ -107,9 +107,11 @@ def by_failure(lines: Sequence[Line]) -> tuple[list[Line], list[Line]]:
 
 def first_failure(ray: Boundary) -> tuple[bool, float]:
     """Whether it was only seen to fail, and how far along its range, or infinity. A clipped level does not count."""
-    judged = [point for point in ray.curve if not point.tally.clipped]
-    certain = [*(point.level for point in judged if point.level == ray.fails_at), *confirmed(ray)]
-    seen = [point.level for point in judged if 2 * point.tally.survived < point.tally.trials]
+    certain = [
+        *(point.level for point in ray.judged if point.level == ray.fails_at),
+        *(f.level for f in ray.known_failures),
+    ]
+    seen = [point.level for point in ray.judged if 2 * point.tally.survived < point.tally.trials]
     return not certain, min((along(ray, at) for at in certain or seen), default=math.inf)
 
 
@@ -125,14 +127,9 @@ def mean_survival(ray: Boundary) -> float:
     return sum((far - near) * (first + second) / 2 for (near, first), (far, second) in pairwise(points))
 
 
-def confirmed(ray: Boundary) -> list[float]:
-    """The levels at which some other search confirmed a failure."""
-    return []
-
-
 def interval_ends(estimate: Estimate, ray: Boundary) -> tuple[float, float]:
-    """An end that lies past the range is drawn at the end of the range."""
-    low, high = sorted((ray.origin, ray.limit))
+    """An end that lies past what could be judged is drawn there."""
+    low, high = sorted((ray.origin, ray.limit if ray.judged_to is None else ray.judged_to))
     return low if estimate.low is None else estimate.low, high if estimate.high is None else estimate.high
 
 

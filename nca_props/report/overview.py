@@ -6,20 +6,11 @@ from typing import Literal, NamedTuple
 
 from nca_props.records.boundary import Boundary
 from nca_props.records.finding import Counterexample, Row
-from nca_props.records.report import Header, Report, Term
+from nca_props.records.report import Change, Header, Report, Term
 from nca_props.records.verdict import Verdict
 from nca_props.report.lines import along
-from nca_props.report.wording import (
-    axis_term,
-    bracket_text,
-    by_construction,
-    counted,
-    estimate_text,
-    level,
-    measures,
-    percent,
-    verdict_text,
-)
+from nca_props.report.terms import axis_term, counted, level, measures, percent
+from nca_props.report.wording import bracket_text, by_construction, estimates, verdict_text
 
 NEAREST = 4
 OWN_CLAIMS = "meet your own claims"
@@ -36,7 +27,7 @@ Standing = Literal["held", "failed", "undecided", "blocked", "partly tested", "n
 
 SIGNS = {
     "held": "✓", "gained": "✓", "failed": "✕", "lost": "✕", "blocked": "⊘", "partly tested": "◐", "vanished": "?",
-    "undecided": "?", "same": "=", "new": "+",
+    "undecided": "?", "could not tell": "?", "same": "=", "new": "+",
 }  # fmt: skip
 """So that colour is never the only signal."""
 
@@ -75,7 +66,26 @@ def headline(report: Report) -> str:
         sentences.append("The run is incomplete.")
     if lost := sum(change.status == "lost" for change in report.changes):
         sentences.append(f"Lost ground against the baseline in {counted(lost, 'place')}.")
+    if report.gate_exit_code == 3:
+        sentences.append("The comparison with the baseline is incomplete.")
     return " ".join(sentences)
+
+
+def changes(report: Report, moved: bool) -> list[tuple[str, Change]]:
+    """Each with its word, the largest loss first: those that moved, or else the others."""
+    order = ["lost", "vanished", "gained", "new"] if moved else ["unclear", "same"]
+    found = [change for change in report.changes if change.status in order]
+    found.sort(key=lambda change: (order.index(change.status), -(change.share_lost or 0)))
+    return [(change.status.replace("unclear", "could not tell"), change) for change in found]
+
+
+def changes_heading(report: Report) -> str:
+    start = f"Against the baseline{f', {report.baseline}' * bool(report.baseline)}"
+    if all(change.status == "new" for change in report.changes):
+        return f"{start}: the two runs have nothing in common to compare"
+    unclear = sum(change.status == "unclear" for change in report.changes)
+    moved = f"{len(changes(report, moved=True))} of {len(report.changes)} moved"
+    return f"{start}: {moved}" + f", and for {unclear} the trials could not tell" * bool(unclear)
 
 
 def cautions(report: Report) -> list[tuple[str, str]]:
@@ -106,7 +116,7 @@ def nearest(report: Report) -> list[Boundary]:
 
 
 def interactions(report: Report) -> list[Counterexample]:
-    """Failures of shifts that each hold alone: the simplest first, and one for each set of axes."""
+    """Failures of shifts that each survive alone: the simplest first, and one for each set of axes."""
     found = [each.counterexample for hunt in report.hunts if hunt.goal == "interaction" for each in hunt.found]
     first: dict[frozenset[str], Counterexample] = {}
     for each in sorted(found, key=lambda each: len(each.setting.settings)):
@@ -116,8 +126,9 @@ def interactions(report: Report) -> list[Counterexample]:
 
 def boundary_sentence(ray: Boundary, header: Header) -> str:
     """What follows a boundary's title."""
-    estimate = ray.estimate if ray.estimate and ray.estimate.value is not None else None
-    crossing = f"about {estimate_text(estimate, axis_term(header, ray.axis))}; " * bool(estimate)
+    crossing = (
+        f"about {estimates(ray, header)['estimate']}; " if ray.estimate and ray.estimate.value is not None else ""
+    )
     return f"{crossing}{bracket_text(ray, header)}; {trained_text(ray, header)}"
 
 
@@ -160,6 +171,8 @@ def glossary(report: Report) -> dict[str, list[Term]]:
         "holds at, fails at": f"Levels certified to survive at least, and less than, {share} of the time.",
         "estimate, halfway": f"Where survival crosses {share}, and 50%. Both come with a 95% interval.",
         "area": "Mean survival over the range searched.",
+        "by construction": "Every trial was the same as a training trial, so it could not have failed."
+        * any(ray.repeated_to for ray in report.boundaries),
         "swept": "Sampled with a few trials a level, and not certified.",
     }
     general = [Term(title=word, meaning=text) for word, text in list(ours.items())[: None if report.boundaries else 2]]

@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from nca_props.records.errors import InputError
-from nca_props.records.report import Report
-from nca_props.report.compare import require_comparable, side_by_side
+from nca_props.records.report import Report, require_comparable
+from nca_props.report.compare import side_by_side
 from nca_props.report.figures import comparison_figures
 from nca_props.report.figures.curves import CAPTION, curves, legend
 from nca_props.report.figures.envelope import envelope

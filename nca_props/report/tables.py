@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from nca_props.records.boundary import Boundary
+from nca_props.records.boundary import AtThreshold, Boundary
 from nca_props.records.finding import Tally
 from nca_props.records.report import Report
 from nca_props.report.compare import side_by_side
 from nca_props.report.figures import Figures, figures_of
 from nca_props.report.reading import read_report
-from nca_props.report.wording import measured, measures
+from nca_props.report.terms import measured, measures
 
 RAY = ["axis", "side", "variant"]
 INTERVAL = ["survival_low", "survival_high"]
@@ -39,7 +39,7 @@ class Tables:
     @property
     def boundaries(self) -> pd.DataFrame:
         found = ["holds_at", "fails_at", "trials", "status", "variant", "origin", "limit", "dips", "islands"]
-        columns = ["axis", "side", *found, "title", "note", "name", *ESTIMATES]
+        columns = ["axis", "side", *found, "title", "note", "name", *ESTIMATES, "judged_to"]
         return _frame(map(boundary_row, self.report.boundaries), columns)
 
     @property
@@ -53,6 +53,11 @@ class Tables:
         )
         last = ["error_low", "error_high", "clipped", "failures", "name"]
         return _frame(rows, [*RAY, "level", "held_out", *self._tally_columns, *last])
+
+    @property
+    def thresholds(self) -> pd.DataFrame:
+        rows = (dict(ray) | dict(at) | _estimates(at) for ray in self.report.boundaries for at in ray.thresholds)
+        return _frame(rows, ["name", *RAY, "threshold", *ESTIMATES])
 
     @property
     def claims(self) -> pd.DataFrame:
@@ -74,11 +79,12 @@ class Tables:
             dict(found.confirmation)
             | dict(found)
             | dict(found.breach or {})
+            | {f"case_{key}": value for key, value in (found.placed.tally if found.placed else ())}
             | {"settings": found.setting.text, "held_out": found.setting.held_out_text}
             for found in self.report.counterexamples
         )
         columns = ["name", "description", "settings", "held_out", "rng", "failure", "error", "trials", "survived"]
-        return _frame(rows, [*columns, "measure", "value", "limit"])
+        return _frame(rows, [*columns, "measure", "value", "limit", "case_trials", "case_survived"])
 
     @property
     def figures(self) -> Figures:
@@ -98,8 +104,7 @@ class Tables:
 
 
 def boundary_row(ray: Boundary) -> dict[str, Any]:
-    estimates = {column: getattr(getattr(ray, name), part, None) for column, (name, part) in ESTIMATES.items()}
-    return dict(ray) | estimates | {"dips": _spans(ray.dips), "islands": _spans(ray.islands)}
+    return dict(ray) | _estimates(ray) | {"dips": _spans(ray.dips), "islands": _spans(ray.islands)}
 
 
 def load_report(path: str | Path) -> Tables:
@@ -129,6 +134,10 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def _frame(rows: Iterable[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
     return pd.DataFrame([[row.get(column) for column in columns] for row in rows], columns=columns)
+
+
+def _estimates(found: Boundary | AtThreshold) -> dict[str, float | None]:
+    return {column: getattr(getattr(found, name), part, None) for column, (name, part) in ESTIMATES.items()}
 
 
 def _spans(spans: list[tuple[float, float]]) -> str:

@@ -12,7 +12,8 @@ from nca_props.records.finding import Breach, Counterexample, Row, Setting, Tall
 from nca_props.records.report import Change, Header, Report
 from nca_props.report import overview, wording
 from nca_props.report.compare import side_by_side
-from nca_props.report.wording import axis_term, labelled, level, measured, measures, survival
+from nca_props.report.terms import axis_term, level, measured, measures, number, percent
+from nca_props.report.wording import labelled, survival
 
 WIDTH = 80
 COLUMNS_AT_ONCE = 4
@@ -31,15 +32,15 @@ def summary(report: Report) -> str:
         parts += [f"{heading}\n" + text_table(titles, (_cells(row, header) for row in report.matrix), len(titles))]
     if report.boundaries:
         rows = (
-            [b.title, wording.estimate_text(b.estimate, axis_term(header, b.axis)), wording.bracket_text(b, header)]
+            [b.title, wording.estimates(b, header)["estimate"], wording.bracket_text(b, header)]
             for b in report.boundaries
         )
-        heading = f"Boundaries of {wording.percent(header.probability)} survival, at 95% confidence"
+        heading = f"Boundaries of {percent(header.probability)} survival, at 95% confidence"
         parts += [f"{heading}\n" + text_table(["shift", "estimate", "certified"], rows, wrapped=3)]
     for goal, heading in (("interaction", "Shifts that fail together"), ("weak spot", "Weak spots")):
         if found := [each for hunt in report.hunts if hunt.goal == goal for each in hunt.found]:
             parts += ["\n".join([heading, *(_wrapped(wording.combination_text(each), "  ") for each in found)])]
-    parts += [_wrapped(overview.DOCTRINE), claims(report), moves(report.changes, header), conclusion(report)]
+    parts += [_wrapped(overview.DOCTRINE), claims(report), against_baseline(report), conclusion(report)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -56,7 +57,7 @@ def conclusion(report: Report) -> str:
         if v.status == status
     ]
     troubles += [f"FAILED {test}" for test in report.failed_tests]
-    troubles += [f"LOST {change.title}" for change in report.changes if change.status == "lost"]
+    troubles += [f"LOST {change.title}" for word, change in overview.changes(report, True) if word == "lost"]
     for count in range(len(troubles), -1, -1):
         more = [f"and {len(troubles) - count} more, listed above"] * (count < len(troubles))
         lines = [textwrap.fill(line, WIDTH, subsequent_indent="  ") for line in troubles[:count]]
@@ -72,7 +73,7 @@ def title(header: Header) -> str:
 
 def brief(report: Report) -> str:
     """What a side-by-side table of several checkpoints does not say."""
-    return "\n".join(filter(None, [notes(report.header.notes), moves(report.changes, report.header), gaps(report)]))
+    return "\n".join(filter(None, [notes(report.header.notes), against_baseline(report), gaps(report)]))
 
 
 def notes(lines: Sequence[str]) -> str:
@@ -88,6 +89,7 @@ def measurement(header: Header, setting: Setting, tally: Tally, seconds: float) 
             "survived": f"{survival(tally)} (95% interval {wording.interval_text(tally)})",
             "clipped": header.vocabulary.failures.get("clipped", "yes") * tally.clipped,
             "failures": wording.failure_shares([tally]) or tally.failure or "",
+            "which means": header.vocabulary.failures.get(tally.failure or "", ""),
             **medians,
             "held out": setting.held_out_text,
             "engine": f"{header.engine}, {seconds:.2f} s",
@@ -102,9 +104,10 @@ def replayed(
         f"{header.name} {'still fails' if failure else 'now survives'}: {saved.description}",
         {
             "settings": f"{saved.setting.text or 'training condition'}, rng {saved.rng}",
-            "saved": f"{saved.failure}, error {wording.number(saved.error, 6)}",
-            "now": f"{failure or 'survived'}, error {wording.number(error, 6)}",
+            "saved": f"{saved.failure}, error {number(saved.error, 6)}",
+            "now": f"{failure or 'survived'}, error {number(error, 6)}",
             "criterion": wording.breach_text(header, breach) if breach else "",
+            "which means": header.vocabulary.failures.get(failure or "", ""),
         },
     )
 
@@ -129,16 +132,25 @@ def gaps(report: Report) -> str:
     return _wrapped(f"INCOMPLETE: {len(report.missing)} of the selected tests crashed or did not run: {names}")
 
 
-def moves(changes: Sequence[Change], header: Header | None = None) -> str:
-    if not changes:
+def moves(changes: Sequence[Change], header: Header) -> str:
+    return against_baseline(Report(header=header, changes=list(changes)))
+
+
+def against_baseline(report: Report) -> str:
+    """What did not move comes first, so that what did stays on the screen."""
+    if not (report.changes or report.baseline):
         return ""
-    moved = [change for change in changes if change.status != "same"]
-    rows = (
-        [c.status.upper() if c.status in ("lost", "vanished") else c.status, c.title, wording.change_text(c, header)]
-        for c in moved
+    tables = []
+    for moved in (False, True):
+        rows = [
+            [word.upper() if word in ("lost", "vanished") else word, c.title, wording.change_text(c, report.header)]
+            for word, c in overview.changes(report, moved)
+            if word != "same" or c.detectable is not None
+        ]
+        tables.append(text_table(["", "shift or claim", "result"], rows, wrapped=3) if rows else "")
+    return "\n".join(
+        filter(None, [tables[0] and tables[0] + "\n", _wrapped(overview.changes_heading(report) + "."), tables[1]])
     )
-    heading = f"Against the baseline: {len(moved)} of {len(changes)} moved."
-    return heading + ("\n" + text_table(["", "shift", "result"], rows, wrapped=3) if moved else "")
 
 
 def comparison(reports: Sequence[Report]) -> str:

@@ -7,50 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from nca_props.records.boundary import Boundary, Estimate
+from nca_props.records.boundary import AtThreshold, Boundary, Estimate
 from nca_props.records.finding import Breach, Combination, Counterexample, Row, Tally
 from nca_props.records.report import Change, Header, Term
 from nca_props.records.verdict import Verdict
+from nca_props.report.terms import axis_term, counted, level, measures
 
-SHARE = Term(title="survival", percent=True)
 OWN_CHECK = "check failed"
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """At most `digits` significant digits, and never an exponent on a whole number of ordinary size."""
-    if value is None:
-        return "-"
-    return f"{value:.0f}" if 10**digits <= float(f"{abs(value):.{digits}g}") < 1e7 else f"{value:.{digits}g}"
-
-
-def level(value: float | None, term: Term | None = None, digits: int = 6) -> str:
-    """A value of an axis or a measure, written the one way that its term asks."""
-    return f"{number(100 * value, digits)}%" if term and term.percent and value is not None else number(value, digits)
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.4g}%"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def axis_term(header: Header | None, axis: str) -> Term:
-    return (header and header.vocabulary.axes.get(axis)) or Term(title=axis.replace("_", " "))
-
-
-def measures(header: Header) -> dict[str, Term]:
-    """`error`, which every task has, and then the task's own."""
-    return {"error": Term(title="error")} | header.vocabulary.measures
-
-
-def measured(tally: Tally, key: str) -> float | None:
-    return tally.error if key == "error" else tally.measures.get(key)
-
-
-def with_unit(title: str, term: Term) -> str:
-    return f"{title} ({term.unit})" if term.unit and term.unit not in title else title
 
 
 def shown_path(path: Path) -> str:
@@ -101,14 +64,25 @@ def breach_text(header: Header, breach: Breach) -> str:
     return f"{term.title} {value}, which must be {bound}"
 
 
+def counts(found: Counterexample) -> str:
+    """A condition may leave a part to chance, such as a placement. The case shown then has a count of its own."""
+    verb = "met the check" if found.failure == OWN_CHECK else "survived"
+    if not found.placed:
+        return f"{survival(found.confirmation)} fresh trials {verb}"
+    own, drawn = survival(found.placed.tally), survival(found.confirmation)
+    return f"{own} fresh trials of this very case {verb}, and {drawn} of cases drawn at random"
+
+
 def confirmation(header: Header, found: Counterexample) -> str:
+    """The counts, the criterion at fault, and what that kind of failure means."""
+    meaning = header.vocabulary.failures.get(found.failure, "")
     if found.failure == "clipped":
-        return f"clipped, so it can satisfy no claim. {header.vocabulary.failures.get('clipped', '')}".rstrip(". ")
+        return f"clipped, so it can satisfy no claim. {meaning}".strip()
     if found.failure == OWN_CHECK:
-        return f"{survival(found.confirmation)} fresh trials met the check"
+        return f"{counts(found)}."
     error = "not finite" if found.error is None else level(found.error, measures(header)["error"], 2)
     reason = breach_text(header, found.breach) if found.breach else f"error {error} at the end"
-    return f"{survival(found.confirmation)} fresh trials survived; {found.failure}, {reason}"
+    return f"{counts(found)}; {found.failure}, {reason}. {meaning}".strip()
 
 
 def failure_text(header: Header, verdict: Verdict, folder: Path | None) -> str:
@@ -159,50 +133,72 @@ def verdict_text(verdict: Verdict) -> str:
 
 def combination_text(combination: Combination) -> str:
     found = combination.counterexample
-    return (
-        f"{found.description}: {survival(found.confirmation)} survived, {found.failure} ({beside(combination.alone)})"
-    )
+    return f"{found.description}: {counts(found)}, {found.failure}. {beside(combination)}".strip()
 
 
-def beside(rows: Iterable[Row]) -> str:
-    return "; ".join(f"{row.label}: {survival(row.tally)} survived" for row in rows)
+def beside(combination: Combination) -> str:
+    """What was measured of its parts, and whether the envelope vouches for them."""
+    parts = "; ".join(f"{row.label}, {survival(row.tally)} survived" for row in combination.alone)
+    past = f" This is past what the envelope certifies for {' and '.join(combination.uncertified)}."
+    return f"Beside it: {parts}." * bool(parts) + past * bool(combination.uncertified)
 
 
-def estimate_text(estimate: Estimate | None, term: Term | None = None) -> str:
-    """With its 95% interval."""
+def estimate_text(estimate: Estimate | None, term: Term | None = None, reach: float | None = None) -> str:
+    """With its 95% interval. `reach` is how far the search could judge."""
     if estimate is None:
         return "-"
+    beyond = "beyond the range" if reach is None else f"beyond {level(reach, term)}"
     ends = estimate.value, estimate.low, estimate.high
-    value, low, high = ("out of range" if end is None else level(end, term, 3) for end in ends)
-    return value if low == high == value else f"{value} ({low} to {high})"
+    value, low, high = (beyond if end is None else level(end, term, 3) for end in ends)
+    certain = (estimate.value is None and set(ends) <= {None, reach}) or low == high == value
+    return value if certain else f"{value} ({low} to {high})"
+
+
+def estimates(ray: Boundary, header: Header, at: AtThreshold | None = None) -> dict[str, str]:
+    """By the names of their columns. `at` is another threshold than the card's."""
+    found, term = at or ray, axis_term(header, ray.axis)
+    crossings = {name: estimate_text(getattr(found, name), term, ray.judged_to) for name in ("estimate", "halfway")}
+    return crossings | {"area": estimate_text(found.area)}
 
 
 def bracket_text(ray: Boundary, header: Header | None = None) -> str:
     """What is certified of a boundary, in a few words."""
     term = axis_term(header, ray.axis)
     known = _ends(ray.holds_at, ray.fails_at, term)
-    failed = [point for point in ray.curve if point.tally.survived < point.tally.trials]
+    failed = [point.level for point in ray.curve if point.tally.survived < point.tally.trials]
+    failed = sorted([*failed, *(failure.level for failure in ray.known_failures)], key=ray.distance)
+    lost = sum(point.tally.trials - point.tally.survived for point in ray.judged)
     reach = f"{'up' if ray.limit > ray.origin else 'down'} to {level(ray.holds_at, term)}"
-    lost = sum(point.tally.trials - point.tally.survived for point in failed if not point.tally.clipped)
-    first = f"first failure at {level(failed[0].level, term)}" if failed else "no failure seen"
+    despite = f", though {counted(lost, 'trial')} failed" * bool(lost)
     text = {
         "bracketed": ", ".join(known),
-        "no failure": f"{'holds' if failed else 'no failure'} {reach}"
-        + f", with {counted(lost, 'failure')}" * bool(lost),
+        "no failure": f"holds {reach}{despite}" if failed else f"no failure {reach}",
         "undecided": ", ".join(["undecided", *known]),
-        "swept": f"swept only, {first}",
+        "swept": "swept only, " + (f"first failure at {level(failed[0], term)}" if failed else "no failure seen"),
     }.get(ray.status, ray.status)
-    clipped = [point.level for point in ray.curve if point.tally.clipped and ray.status != "swept"]
-    text += "".join(f"; clipped from {level(start, term)}" for start in clipped[:1])
+    remarks = {
+        "by construction to": ray.repeated_to if ray.repeated_to != ray.origin else None,
+        "confirmed failure at": next((failure.level for failure in ray.known_failures), None),
+        "clipped from": next((p.level for p in ray.curve if p.tally.clipped and ray.status != "swept"), None),
+    }
+    text += "".join(f"; {words} {level(at, term)}" for words, at in remarks.items() if at is not None)
     for words, spans in (("dip", ray.dips), ("survives again", ray.islands)):
         text += "".join(f"; {words} from {level(a, term)} to {level(b, term)}" for a, b in spans)
     return text
 
 
 def change_text(change: Change, header: Header | None = None) -> str:
-    term = axis_term(header, change.name.partition("-")[0])
-    old, new = (", ".join(_ends(*ends, term)) or "nothing certified" for ends in (change.old, change.new))
-    return change.note or f"before: {old}; now: {new}"
+    term = axis_term(header, change.axis or change.name.partition("-")[0])
+    if change.measure:
+        old, new = (
+            estimate_text(end, None if change.measure == "area" else term) for end in (change.before, change.now)
+        )
+    else:
+        old, new = (", ".join(_ends(*ends, term)) or "nothing certified" for ends in (change.old, change.new))
+    values = f"{change.measure or ''} before: {old}; now: {new}".strip() if change.measure or not change.note else ""
+    unmoved = change.detectable is not None and change.status in ("same", "unclear")
+    seen = f"a move of {level(change.detectable, term, 2)} would have been seen" * unmoved
+    return "; ".join(filter(None, [values, seen, change.note]))
 
 
 def _ends(holds: float | None, fails: float | None, term: Term) -> list[str]:

@@ -61,6 +61,7 @@ def test_every_status_is_spelled_out():
         "31 of 40 survived (10% to 90%). Try the thorough profile.",
         "Incomplete. 1 selected test crashed or did not run: test_noise[model].",
         "test_mine[model]",
+        "Against the baseline, yesterday: 1 of 1 moved",
         "before: holds at 7, fails at 8; now: holds at 4, fails at 6",
     ):
         assert expected in verdicts
@@ -72,7 +73,8 @@ def test_every_status_is_spelled_out():
     assert "0 of 4 blocked" in matrix
     assert "not run not applicable" in matrix
     assert "dip from 3 to 4; survives again from 5 to 6" in curves
-    assert "Estimate 5.1 (4.5 to 5.5); halfway 5.5 (5.25 to out of range); area 0.55 (0.5 to 0.6)" in curves
+    assert "0.15.1 (4.5 to 5.5)5.5 (5.25 to beyond 10)0.55 (0.5 to 0.6) 0.2beyond 105.5" in curves
+    assert "At 5, 1 of 9 survived in another test." in curves
     assert "The budget ran out." in curves
     assert "Searched: model 0 to 1, rows 0 to 2." in maps
     assert "Not measured. Blocked." in maps
@@ -190,6 +192,8 @@ def test_a_name_stays_text_in_the_comparison():
         for first in (ALL_AT_ONCE, "plain")
     )
     assert page.texts("h1") == [f"{ALL_AT_ONCE} vs other"]
+    assert "other. Against the baseline, yesterday: 1 of 1 moved" in page.texts("h3")
+    assert ("href", "b") in page.attributes
     assert set(page.tags) == set(plain.tags)
     assert {key for key, _ in page.attributes} == {key for key, _ in plain.attributes}
 

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 from PIL import Image
 
-from nca_props.records.boundary import Boundary, Estimate, Point
+from nca_props.records.boundary import AtThreshold, Boundary, Estimate, KnownFailure, Point
 from nca_props.records.finding import Cell, Combination, Counterexample, Film, Hunt, Map, Row, Setting, Still, Tally
 from nca_props.records.report import Change, Header, Report, Term, Vocabulary
 from nca_props.records.verdict import Verdict
@@ -134,6 +134,11 @@ def eventful_report(name="model", **header):
     ]
     cells = [Cell(x=x, y=y, trials=3, survived=x + y, clipped=x > y) for x in (0, 1) for y in (0, 2)]
     titles = {"title": f"map of {name}", "x_title": name, "y_title": "rows"}
+    thresholds = [
+        AtThreshold(threshold=0.1, **ESTIMATES),
+        AtThreshold(threshold=0.2, **ESTIMATES | {"estimate": Estimate(value=None, low=10, high=None)}),
+    ]
+    known = KnownFailure(level=5, counterexample="persist-failed", tally=tally(1, 9))
     together = Combination(counterexample=counterexample("together", description=name), alone=rows[:1])
     return report(
         name,
@@ -150,7 +155,15 @@ def eventful_report(name="model", **header):
         ],
         matrix=rows,
         boundaries=[
-            boundary(holds_at=4, fails_at=6, counterexample=counterexample("boundary-noise"), **ESTIMATES),
+            boundary(
+                holds_at=4,
+                fails_at=6,
+                counterexample=counterexample("boundary-noise"),
+                judged_to=10,
+                thresholds=thresholds,
+                known_failures=[known],
+                **ESTIMATES,
+            ),
             boundary("+++++++cccc", "noise-below", -1, status="no failure", holds_at=-6),
             boundary("+++--++----", "dips", holds_at=2, fails_at=3, dips=[(3, 4)], islands=[(5, 6)], title=name),
             boundary("+ + + - - -", "swept", status="swept", trained=None),
@@ -162,6 +175,7 @@ def eventful_report(name="model", **header):
         hunts=[Hunt(name="together", title=name, goal="interaction", searched=name, trials=9, found=[together])],
         maps=[Map(name="position", spatial=True, cells=cells, **titles), Map(name="empty", note="Blocked.", **titles)],
         changes=[Change(name="noise-above", title=name, status="lost", old=(7, 8), new=(4, 6))],
+        baseline="yesterday",
     )
 
 

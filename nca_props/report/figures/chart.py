@@ -10,7 +10,7 @@ from nca_props.records.report import Term
 from nca_props.report.figures.panel import Chart, Panel
 from nca_props.report.figures.style import LETTER, LINES
 from nca_props.report.lines import Span
-from nca_props.report.wording import level
+from nca_props.report.terms import level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

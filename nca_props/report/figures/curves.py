@@ -12,8 +12,9 @@ from nca_props.report.figures.chart import WIDTH, chart, measure_span, plot
 from nca_props.report.figures.figure import GUTTER, Figure, Shown
 from nca_props.report.figures.panel import Panel
 from nca_props.report.figures.style import BOXES
-from nca_props.report.lines import Line, Span, confirmed, interval_ends, lines_of
-from nca_props.report.wording import SHARE, level, measured, measures, survival, with_unit
+from nca_props.report.lines import Line, Span, interval_ends, lines_of
+from nca_props.report.terms import SHARE, level, measured, measures, with_unit
+from nca_props.report.wording import survival
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +23,8 @@ Spread = tuple[float | None, float | None, float | None]
 """A value, and the two ends of its whisker."""
 
 CAPTION = (
-    "Whiskers are exact 95% intervals of survival, and the 10% to 90% quantiles of error. A picture is the end of "
-    "that level's median trial by error, or where the level fails, of its median failure."
+    "Dots are the levels tried. Whiskers are exact 95% intervals of survival, and the 10% to 90% quantiles of error. "
+    "A picture is the end of that level's median trial by error, or where the level fails, of its median failure."
 )
 
 
@@ -66,8 +67,9 @@ def legend(*lines: Line) -> dict[str, str]:
         "trained-band": "training range",
         "holds-at": "holds at",
         "fails-at": "fails at",
+        "curve": "fitted survival" * any(point.fitted is not None for ray in rays for point in ray.curve),
         "estimate": "estimated crossing, with its 95% interval" * any(ray.estimate for ray in rays),
-        "confirmed": "confirmed failure" * any(map(confirmed, rays)),
+        "confirmed": "confirmed failure" * any(ray.known_failures for ray in rays),
         "hollow": "clipped level" * any(tally.clipped for tally in tallies),
         "cross": "error not finite" * any(tally.error is None for tally in tallies),
     }
@@ -102,7 +104,8 @@ def _chart(line: Line, title: str, up: Span, spread: Callable[[Tally], Spread], 
                 plot(axes, mark, [] if end is None else [(end, bottom), (end, top)])
             points = [(p.level, p.tally.clipped, *spread(p.tally)) for p in ray.curve if p.tally.trials]
             plot(axes, "whisker", *([(x, low), (x, high)] for x, _, _, low, high in points))
-            plot(axes, "curve", [(x, y) for x, _, y, _, _ in points])
+            fitted = [(p.level, p.fitted) for p in ray.curve if spread is _survival and p.fitted is not None]
+            plot(axes, "curve", fitted or [(x, y) for x, _, y, _, _ in points])
             plot(axes, "point", [(x, y) for x, clipped, y, _, _ in points if not clipped])
             plot(axes, "hollow", [(x, y) for x, clipped, y, _, _ in points if clipped])
             plot(axes, "cross", [(x, top) for x, _, y, _, _ in points if y is None and limit is not None])
@@ -118,7 +121,7 @@ def _estimates(axes: "Axes", ray: Boundary, probability: float | None) -> None:
         if crossing and crossing.value is not None:
             plot(axes, "interval", [(end, height) for end in interval_ends(crossing, ray)])
             plot(axes, "estimate", [(crossing.value, height)])
-    plot(axes, "confirmed", [(at, 1.04) for at in confirmed(ray)])
+    plot(axes, "confirmed", [(failure.level, 1.04) for failure in ray.known_failures])
 
 
 def _shown(ray: Boundary, point: Point, picture: str, term: Term) -> Shown:

@@ -10,9 +10,9 @@ from nca_props.records.report import Report
 from nca_props.report.figures.figure import GUTTER, Figure
 from nca_props.report.figures.panel import Panel
 from nca_props.report.figures.style import LEADING, LETTER
-from nca_props.report.lines import Line, Span, by_failure, confirmed, interval_ends, lines_of, mean_survival, stretches
+from nca_props.report.lines import Line, Span, by_failure, interval_ends, lines_of, mean_survival, stretches
 from nca_props.report.overview import SHORT_DOCTRINE, boundary_sentence
-from nca_props.report.wording import level, percent, with_unit
+from nca_props.report.terms import level, percent, with_unit
 
 WIDTH, BAR = 344, 12
 STUB = 14
@@ -112,7 +112,7 @@ class _Strip:
         if ray.estimate and ray.estimate.value is not None:
             panel.line(list(map(self.x, interval_ends(ray.estimate, ray))), top - 3, "interval")
             panel.line([self.x(ray.estimate.value)], top - 3, "estimate")
-        panel.line(list(map(self.x, confirmed(ray))), top + 2, "confirmed")
+        panel.line([self.x(failure.level) for failure in ray.known_failures], top + 2, "confirmed")
 
     def _training(self, ray: Boundary, y: float) -> None:
         if ray.trained and ray.trained[1] >= self.span.low and ray.trained[0] <= self.span.high:

@@ -8,7 +8,8 @@ from nca_props.report.figures.chart import WIDTH, chart, measure_span, plot
 from nca_props.report.figures.figure import GUTTER, SIDE, Figure, Shown
 from nca_props.report.figures.panel import Panel
 from nca_props.report.lines import Span
-from nca_props.report.wording import confirmation, level, measures
+from nca_props.report.terms import level, measures
+from nca_props.report.wording import confirmation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,7 +21,7 @@ def filmstrip(found: Counterexample, header: Header) -> Figure:
         return Figure(name, title, [])
     stills = [Shown(still.picture, *still.label.split(", ", 1)) for still in film.stills]
     width = WIDTH + len(stills) * (SIDE + GUTTER)
-    return Figure(name, title, [_errors(film, header)], width, {}, f"{confirmation(header, found)}.", stills)
+    return Figure(name, title, [_errors(film, header)], width, {}, confirmation(header, found), stills)
 
 
 def _errors(film: Film, header: Header) -> Panel:

@@ -5,7 +5,7 @@ from nca_props.records.report import Report
 from nca_props.report.figures.figure import Figure
 from nca_props.report.figures.panel import Panel
 from nca_props.report.overview import SHORT_DOCTRINE, mood
-from nca_props.report.wording import axis_term, level, percent
+from nca_props.report.terms import axis_term, level, percent
 
 WIDTH, LEFT, SIDE = 344, 52, 290
 

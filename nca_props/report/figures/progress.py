@@ -9,7 +9,7 @@ from nca_props.report.figures.chart import WIDTH, chart, plot
 from nca_props.report.figures.figure import GUTTER, Figure
 from nca_props.report.figures.panel import Panel
 from nca_props.report.lines import Line, Span
-from nca_props.report.wording import axis_term
+from nca_props.report.terms import axis_term
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
