@@ -132,8 +132,8 @@ def gaps(report: Report) -> str:
     return _wrapped(f"INCOMPLETE: {len(report.missing)} of the selected tests crashed or did not run: {names}")
 
 
-def moves(changes: Sequence[Change], header: Header) -> str:
-    return against_baseline(Report(header=header, changes=list(changes)))
+def moves(changes: Sequence[Change], header: Header | None = None) -> str:
+    return against_baseline(Report.model_construct(header=header, changes=list(changes)))  # type: ignore[arg-type]
 
 
 def against_baseline(report: Report) -> str:
