@@ -10,8 +10,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from nca_props.records.errors import InputError
-
 GENERATORS = "torch", "numpy", "random"
 
 
@@ -23,18 +21,6 @@ def parameters(code: Any) -> dict[str, inspect.Parameter]:
 
 def required_parameters(code: Any) -> list[str]:
     return [name for name, parameter in parameters(code).items() if parameter.default is parameter.empty]
-
-
-@contextmanager
-def blamed_on(doing: str, advice: str = "") -> Iterator[None]:
-    """An exception in the user's code is bad input, not a finding and not our crash."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{doing} raised {type(error).__name__}: {cause}. {advice}".strip()) from error
 
 
 @contextmanager
@@ -57,9 +43,3 @@ def seeded(rng: int, device: str = "cpu", generators: Collection[str] = GENERATO
     finally:
         for (_, _, put), state in zip(controls, states, strict=True):
             put(state)
-
-
-def build_module(given: Any, tensors: Any, device: str = "cpu") -> Any:
-    from nca_props.model.own.building import build
-
-    return build(given, tensors, "", device)[0]

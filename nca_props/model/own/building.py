@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from nca_props.model.arrays import Tensors
 from nca_props.model.own.drawing import OnDevice
 from nca_props.model.own.importing import named
-from nca_props.model.own_code import blamed_on, parameters, required_parameters, seeded
-from nca_props.records.errors import InputError
+from nca_props.model.own_code import parameters, required_parameters, seeded
+from nca_props.records.errors import InputError, blamed_on
 
 GIVE_THEM = 'Give its arguments, as in --module "pkg.mod:Net(16, hidden=128)", or name a function that returns it.'
 USUAL = {r"fire|update_(rate|prob)": 0.5, r"step_size|^dt$": 1.0, r"angle": 0.0}
@@ -34,10 +34,9 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     code, notes = named(given) if isinstance(given, str) else given, []
     if not callable(code):
         raise InputError(f"The module {given} is not an nn.Module, its class or a function.")
-    bare = code.func if isinstance(code, partial) else code
-    name, live = getattr(bare, "__qualname__", type(bare).__qualname__), isinstance(code, nn.Module)
+    name, live = _name(code), isinstance(code, nn.Module)
     with blamed_on(f"Constructing {name}", GIVE_THEM):
-        if inspect.isclass(bare) or not (live or required_parameters(code)):
+        if inspect.isclass(getattr(code, "func", code)) or not (live or required_parameters(code)):
             code, notes = _constructed(code, saved, name, device)
     if not callable(code):
         raise InputError(f"{name} returned {type(code).__name__}, which is not a module.")
@@ -56,10 +55,21 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     return module, notes
 
 
-def own_tensors(module: nn.Module) -> Tensors:
-    """A copy of the weights that a live module holds now, as a checkpoint of it would give them."""
-    held = {key: part.detach().cpu() for key, part in module.state_dict().items() if isinstance(part, Tensor)}
-    return {key: (part.float() if part.is_floating_point() else part).numpy().copy() for key, part in held.items()}
+def held_weights(given: Any) -> tuple[str, Tensors]:
+    """For code that comes with no checkpoint: its name, and a copy of the weights that it holds now."""
+    code = named(given) if isinstance(given, str) else given
+    module, name = build(code, None, "", "cpu")[0], _name(code)
+    live = isinstance(module, nn.Module)
+    untrained = live and inspect.isclass(getattr(code, "func", code)) and any(True for _ in module.parameters())
+    if untrained or (not live and "weights" in parameters(module)):
+        raise InputError(f"{name} has no weights to test. Name a checkpoint, or give an instance that holds them.")
+    held = module.state_dict().items() if live else ()
+    return name, {key: part.numpy() for key, part in held if isinstance(part, Tensor)}
+
+
+def _name(code: Any) -> str:
+    bare = code.func if isinstance(code, partial) else code
+    return str(getattr(bare, "__name__", type(bare).__name__))
 
 
 def usual(name: str) -> float | None:

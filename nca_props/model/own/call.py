@@ -14,8 +14,8 @@ from nca_props.model.arrays import Tensors
 from nca_props.model.own.building import usual
 from nca_props.model.own.drawing import OnDevice
 from nca_props.model.own.samples import lively
-from nca_props.model.own_code import blamed_on, parameters, seeded
-from nca_props.records.errors import InputError
+from nca_props.model.own_code import parameters, seeded
+from nca_props.records.errors import InputError, blamed_on
 
 WRAP_IT = "Write a subclass or a function that takes the state alone and returns the next one."
 MOST_CHANNELS = 256

@@ -10,9 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from nca_props.model.own_code import blamed_on
 from nca_props.model.subject import digest
-from nca_props.records.errors import InputError
+from nca_props.records.errors import InputError, blamed_on
 
 FORM = re.compile(r"(?P<where>.+?):(?P<name>[^\W\d][\w.]*)\s*(?P<arguments>\(.*\))?", re.DOTALL)
 

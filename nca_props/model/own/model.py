@@ -11,13 +11,12 @@ from nca_props.model.interface import Draws, Knobs
 from nca_props.model.interpreter import Interpreter
 from nca_props.model.own.samples import lively
 from nca_props.model.own.step import OwnStep
-from nca_props.model.own_code import blamed_on
 from nca_props.model.program import Program
 from nca_props.model.rule import Padding
 from nca_props.model.tracing.checking import Step, agree
 from nca_props.model.tracing.rewriting import pruned, with_angle, with_padding, with_step_size
 from nca_props.model.tracing.tracer import trace
-from nca_props.records.errors import InputError
+from nca_props.records.errors import InputError, blamed_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class OwnModel:
     sketch: Program | None
     """What could be read of it, in any case, on a 2-D grid."""
     reach: int | None
-    """How far a cell sees in one step, if it has a program."""
+    """How far a cell sees in one step. Without a program it is an estimate, on a 2-D grid."""
     keyed: bool
     """Whether all its draws move with the seed."""
     alone: bool

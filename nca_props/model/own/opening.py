@@ -16,13 +16,13 @@ from nca_props.model.own.model import OwnModel, under
 from nca_props.model.own.samples import SampleDraws, lively
 from nca_props.model.own.steering import steered
 from nca_props.model.own.step import OwnStep
-from nca_props.model.own_code import blamed_on, parameters
+from nca_props.model.own_code import parameters
 from nca_props.model.program import Program
 from nca_props.model.tracing import facts
 from nca_props.model.tracing.checking import LARGE, agree, other_canvases, states
 from nca_props.model.tracing.rewriting import pruned, with_angle
 from nca_props.model.tracing.tracer import ReadsByPython, trace
-from nca_props.records.errors import InputError
+from nca_props.records.errors import InputError, blamed_on
 
 __all__ = ["Contract", "OwnModel", "open_module"]
 
@@ -50,7 +50,7 @@ def open_module(
         program = None if refusal else sketch
         alone = not program and not _batches(step, own, grid)
     padding = sketch and facts.padding(sketch)
-    own = replace(own, padding=padding or "zeros", step_size=size or (facts.step_size(program) if program else 1.0))
+    own = replace(own, padding=padding or "zeros", step_size=size or 1.0)
     if program:
         notes.append(
             f"Your module was read as a program of {len(program.instructions)} instructions for one cell, which equals it on every state that was tried and runs in its place."
@@ -65,7 +65,9 @@ def open_module(
     placed = step
     if device != "cpu":
         placed = replace(step, call=replace(call, module=build(code, tensors, prefix, device)[0]), device=device)
-    reach, fixed = program and facts.reach(program), _fixed(step, program, grid)
+    # A sketch may have missed a read, so it can only show that the reach is long.
+    reach = sketch and max(facts.reach(sketch), 0 if program else 4)
+    fixed = _fixed(step, program, grid)
     return OwnModel(step, placed, grid, own, padding, program, sketch, reach, keyed, alone, fixed, notes)
 
 

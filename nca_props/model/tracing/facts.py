@@ -27,7 +27,7 @@ def reach(program: Program) -> int:
     reaches: list[int] = []
     for taps in [*(sum(reads(each), ()) for each in program.instructions), program.output]:
         reaches.append(max((reaches[tap.value] + max(abs(tap.dy), abs(tap.dx)) for tap in taps), default=0))
-    return reaches[-1]
+    return max(reaches)
 
 
 def carried(program: Program) -> list[list[frozenset[int]]]:

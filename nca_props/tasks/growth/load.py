@@ -1,5 +1,7 @@
 """From a growth subject to its runner."""
 
+from dataclasses import replace
+
 from nca_props.engine.choice import engine_for
 from nca_props.model.card import validate
 from nca_props.model.convention import build_rule
@@ -12,6 +14,7 @@ from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.inference.completing import complete
 from nca_props.tasks.growth.inference.wording import caveats
 from nca_props.tasks.growth.task import growth_runner
+from nca_props.tasks.own import traits_of
 
 __all__ = ["complete", "start"]
 
@@ -20,13 +23,12 @@ def start(subject: Subject, custom: Custom, device: str) -> Runner:
     card = validate(GrowthCard, subject.card, subject.name)
     assert subject.target is not None
     if card.calling:
-        from nca_props.tasks.growth.inference.modules import module_engine
+        from nca_props.tasks.growth.inference.modules import growth_model
 
-        engine, fixed = module_engine(card, subject.tensors, custom, device), card.calling.fixed
+        model = growth_model(card, subject.tensors, custom, device)
+        engine, traits = engine_for(model, device), traits_of(model)
     else:
         rule = build_rule(find_network(subject.tensors, card.weights), card)
         engine = engine_for(rule, device)
-        fixed = {} if can_turn(rule) else {"angle": "its filters are not gradients that can be turned"}
-    return growth_runner(
-        card, subject.target, engine, custom, Traits(fixed, not card.calling, caveats=caveats(card, subject))
-    )
+        traits = Traits({} if can_turn(rule) else {"angle": "its filters are not gradients that can be turned"})
+    return growth_runner(card, subject.target, engine, custom, replace(traits, caveats=caveats(card, subject)))

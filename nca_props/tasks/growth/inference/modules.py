@@ -40,6 +40,8 @@ def measure(
     if calling.order or calling.returns != "state":
         card = card.model_copy(update={"padding": model.own.padding})
         model = opened(card, calling)
+    if model.program and not model.step.takes_step_size:
+        model = replace(model, own=replace(model.own, step_size=facts.step_size(model.program)))
     _refuse_contradictions(model, card, stated)
     # A module that must be told its rate has none of its own.
     told = calling.returns == "change" or 0.5 in model.step.call.arguments.values()
@@ -65,10 +67,9 @@ def growth_model(card: GrowthCard, tensors: Tensors, custom: Custom, device: str
         raise InputError("It was run through your own module. Name that again with --module pkg.mod:Class.")
     assert card.calling
     model = _opened(tensors, custom, device, [card.canvas], card, card.calling)
-    # Where it could not be varied, a card's value stands for whatever the module does.
-    own = replace(
-        model.own, **{key: getattr(card, key) for key in ("padding", "step_size") if key in card.calling.fixed}
-    )
+    # The card's padding and step size are names for what the module does, unless it is passed the step size.
+    size = model.own.step_size if model.step.takes_step_size else card.step_size
+    own = replace(model.own, padding=card.padding, step_size=size)
     # A CPU gains nothing from a batch of canvases, and its rounding can change with one.
     return replace(model, own=own, padding=model.padding and own.padding, alone=model.alone or device == "cpu")
 
