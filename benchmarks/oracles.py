@@ -1,6 +1,6 @@
 """How often brackets, estimates and the gate are wrong, on synthetic survival curves whose answers are known.
 
-python benchmarks/oracles.py [SIMULATIONS [PROFILE [CURVE ...]]]
+python benchmarks/oracles.py [SIMULATIONS [PROFILE [CURVE ... gate]]]
 """
 
 import csv
@@ -120,7 +120,10 @@ def flags_a_loss(name, rng, moved=0.25):
 
 
 def unchanged_comparison(rng, runs, boundaries=32):
-    """The statuses of a whole comparison of two runs of one model, a fifth of whose axes are only swept."""
+    """The statuses of a whole comparison of two runs of one model, a fifth of whose axes are only swept.
+
+    Each pair of curves is drawn from the first `runs` simulations of a shape.
+    """
     draw, statuses = random.Random(rng), []
     for index in range(boundaries):
         name, first = draw.choice(list(SHAPES)), draw.randrange(runs // RUNS_AN_EDGE) * RUNS_AN_EDGE
@@ -143,7 +146,7 @@ def falsely_alarmed(name, rng):
 def main(count=1000, profile="default", *names):
     count, more = int(count), {} if profile == "default" else {"profile": profile_named(profile)}
     print("curve     wrong  both ends  width  dips  trials  covered: estimate, halfway, area; and their median widths")
-    for name in names or SHAPES:
+    for name in (name for name in SHAPES if name in names or not names):
         runs = [simulate(name, rng, **more) for rng in range(count)]
         found = [run.boundary for run in runs]
         widths = [b.fails_at - b.holds_at for b in found if None not in (b.holds_at, b.fails_at)]
@@ -155,12 +158,15 @@ def main(count=1000, profile="default", *names):
             *(f"{width:6.3f}" for width in np.median([run.widths for run in runs], 0)),
             flush=True,
         )
-    if more or names:
-        return
+    if "gate" in names or not (more or names):
+        gate(count)
+
+
+def gate(count):
     for name in ("steep", "shallow"):
         flagged = sum(flags_a_loss(name, rng) for rng in range(count))
         print(f"{name} curve moved in by a quarter: flagged in {flagged / count:.1%}", flush=True)
-    comparisons = [unchanged_comparison(rng, count) for rng in range(count)]
+    comparisons = [unchanged_comparison(rng, max(count // 5, RUNS_AN_EDGE)) for rng in range(count)]
     failed = sum(bool({"lost", "vanished"} & set(statuses)) for statuses in comparisons)
     print(f"unchanged model: {failed / count:.1%} of comparisons fail;", Counter(np.ravel(comparisons).tolist()))
 

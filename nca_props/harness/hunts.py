@@ -15,6 +15,7 @@ from nca_props.records.condition import Condition
 from nca_props.records.finding import Combination, Hunt, Map
 from nca_props.records.plan import MapGrid, Placement
 from nca_props.records.verdict import Verdict
+from nca_props.report.wording import percent
 from nca_props.runner.regions import region_text
 from nca_props.search.falsify import Failure, falsify
 from nca_props.search.interaction import (
@@ -143,7 +144,8 @@ class GuidedSearches:
         )
 
     def _extent(self, name: str, level: int) -> str:
-        return f"{self.rays[name].title} to {self.rays[name].levels[level]:g}"
+        ray, value = self.rays[name], self.rays[name].levels[level]
+        return f"{ray.title} to {percent(value) if ray.axis == 'severity' else f'{value:g}'}"
 
     def _why_not(self, name: str) -> str:
         obstacle = self.context.obstacle(conditions_along(self.context.runner.space, self.rays[name])[-1:])

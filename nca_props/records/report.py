@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import Field
 
 from nca_props.records.boundary import Boundary, Estimate, Statistic
+from nca_props.records.definitions import CODE, differences
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample, Hunt, Map, Picture, Record, Row, Rows
 from nca_props.records.verdict import Verdict
@@ -70,11 +71,11 @@ class Header(Record):
 
 
 def require_comparable(old: Header, new: Header) -> None:
-    for key in old.definitions | new.definitions:
+    for key in differences(old.definitions, new.definitions):
         before, now = old.definitions.get(key), new.definitions.get(key)
-        if before != now:
-            detail = "their targets differ" if key == "target" else f"{key} is {before} in one and {now} in the other"
-            raise InputError(f"The reports of {old.name} and {new.name} are incomparable: {detail}.")
+        detail = f"the {key} differs" if key.startswith(CODE) else f"{key} is {before} in one and {now} in the other"
+        detail = "their targets differ" if key == "target" else detail
+        raise InputError(f"The reports of {old.name} and {new.name} are incomparable: {detail}.")
 
 
 ChangeStatus: TypeAlias = Literal["lost", "gained", "same", "unclear", "vanished", "new"]

@@ -104,7 +104,7 @@ class _Ends:
                 break
             level = last if boldly and not attempt else int(promising[-1] if len(promising) else open_[0])
             # A model that fails once in forty everywhere needs long to show that it holds.
-            outcomes = sampler.stream(self.ray.conditions[level], 2 * patience(probability))
+            outcomes = sampler.stream(self.ray.conditions[level], (3 if best is None else 2) * patience(probability))
             if certifies((outcome.holds for outcome in outcomes), probability, self.alpha, survival[level]):
                 best = level
             else:

@@ -28,9 +28,12 @@ PACES = {0.0: 3.0, 1.2: 2.0, 3.0: 1.0, 12.0: 1.0, 150.0: 0.5, -20.0: 0.03}
 WEIGHTS = np.array(list(PACES.values())) / sum(PACES.values())
 CHANGES_OF_PACE = 3.0
 """How many are expected over the whole ray."""
-START = 0.15 / len(HEIGHTS) + 0.2 * np.exp(10 * (HEIGHTS - 1)) / 6 + 0.6 * (HEIGHTS == 1) + 0.05 * (HEIGHTS == 0)
+START = 0.1 / len(HEIGHTS) + 0.6 * np.exp(8 * (HEIGHTS - 1)) / 7.4 + 0.25 * (HEIGHTS == 1) + 0.05 * (HEIGHTS == 0)
 """The prior at the training value, which most models survive."""
 TAIL = 0.025
+AREA_CAUTION = 1.35
+"""A posterior is right on average over its prior. On one curve, such as a plateau, the area's errors had up to a
+quarter more variance than it says (benchmarks/oracles.py), so its variance is multiplied by this."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def fit(counts: Mapping[float, tuple[int, int]], probability: float, log: bool =
     claimed, halfway = (Crossing(levels, np.maximum(-np.diff([1, *each.sum(1), 0]), 0)) for each in above)
     # A fall may come anywhere between two levels.
     between = np.sum((_gaps(levels) * np.diff(survival)) ** 2) / 12
-    area_variance = float(max(area_squared[-1].sum() - mean**2, 1e-12) + between)
+    area_variance = AREA_CAUTION * float(max(area_squared[-1].sum() - mean**2, 1e-12) + between)
     return Curve(survival, np.maximum(every @ SURVIVALS**2 - survival**2, 0), claimed, halfway, mean, area_variance)
 
 

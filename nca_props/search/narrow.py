@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nca_props.records.outcome import Outcome
 from nca_props.search.curve import Crossing, Curve, Numbers, fit
 from nca_props.search.sampler import Sampler
 
-ROUND = 16
+ROUND = 32
 """The fewest trials between two fits."""
 
 
@@ -32,17 +33,17 @@ class RayTrials:
         """The curve from the start to the level with this index."""
         outcomes = map(self.sampler.outcomes, self.conditions[: last + 1])
         counts = [(sum(map(survives, level)), len(level)) for level in outcomes]
-        return fit(dict(zip(self.levels, counts, strict=False)), self.probability, self.log)
+        return _fit(tuple(zip(self.levels, counts, strict=False)), self.probability, self.log)
 
     def narrow(self, last: int, width: float, trials: int, area: bool = False) -> None:
         """Go on until both crossings' intervals are at most `width` of the ray wide, or that many more trials are
-        spent. `area` also asks for an area that is known to within that share of itself, which the gate relies on."""
+        spent. `area` also asks for a relative standard error of `width` / 3 on the area, which the gate relies on."""
         spent = 0
         while spent < trials and not self.sampler.exhausted:
             need = self._need(self.fit(last), width, area)
             if not need.any():
                 return
-            count = min(max(ROUND, spent // 2), trials - spent)
+            count = min(max(ROUND, spent // 2), trials - spent, max(trials // 2, 1))
             chosen = np.searchsorted(np.cumsum(need), (np.arange(count) + 0.5) / count * need.sum())
             self.sampler.sample([self.conditions[index] for index in chosen])
             spent += count
@@ -53,9 +54,15 @@ class RayTrials:
         crossings = curve.claimed, curve.halfway
         # The power is below 1 so that an interval's ends get trials too, and not only its middle.
         needs = [_beside(crossing.chances) ** 0.7 for crossing in crossings if _too_wide(crossing, span)]
-        if area and 4 * curve.area_variance**0.5 > width * max(curve.area_mean, 1 / 3):
+        if area and 3 * curve.area_variance**0.5 > width * max(curve.area_mean, 1 / 3):
             needs.append(curve.variance)
         return sum((need / need.sum() for need in needs), np.zeros(len(curve.survival)))
+
+
+@lru_cache(1)
+def _fit(counts: tuple[tuple[float, tuple[int, int]], ...], probability: float, log: bool) -> Curve:
+    """Each stage of a search starts from the fit that the last one ended on."""
+    return fit(dict(counts), probability, log)
 
 
 def _beside(chances: Numbers) -> Numbers:

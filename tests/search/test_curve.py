@@ -29,7 +29,8 @@ def test_the_posterior_is_that_of_weighing_every_possible_curve():
     assert found.claimed.chances == pytest.approx([weight[first_below == index].sum() for index in range(4)])
     assert found.area_mean == pytest.approx(np.sum(weight * area))
     between = np.sum((np.diff(found.survival) * [0.25, 0.75]) ** 2) / 12
-    assert found.area_variance == pytest.approx(np.sum(weight * (area - found.area_mean) ** 2) + between)
+    variance = np.sum(weight * (area - found.area_mean) ** 2) + between
+    assert found.area_variance == pytest.approx(curve.AREA_CAUTION * variance)
 
 
 def test_intervals_cover_the_truth_and_those_of_wounds_are_narrow():
