@@ -51,7 +51,7 @@ def locate(context: SearchContext, ray: Ray, width: float | None = None) -> Boun
     certified = ray.main or profile.bracket_all or width is not None
     found = (bracket if certified else swept_only)(trials, profile)
     judged = max(found.sweep.judged, 0)
-    if width and judged:
+    if width:
         trials.narrow(judged, width / abs(levels[-1] - levels[0]), math.ceil(budget))
     curve, status = trials.fit(judged), _status(found) if certified else "swept"
     repeated = _repeated_to(trials)

@@ -44,7 +44,7 @@ def bracket(ray: RayTrials, profile: Profile) -> Bracket:
     if seen.wall is None and holds != last:
         # The far end did not certify, so there may be a failure that the sweep's few trials missed.
         fails, failure = ends.refute(beyond=-1 if holds is None else holds)
-    ray.narrow(max(seen.judged, 0), width, profile.estimate_trials // 2, area=True)
+    ray.narrow(seen.judged, width, profile.estimate_trials // 2, area=True)
     return Bracket(holds, fails, failure, seen)
 
 
@@ -52,7 +52,7 @@ def swept_only(ray: RayTrials, profile: Profile) -> Bracket:
     """A coarse sweep, and enough trials at its edge for the gate to see a large loss."""
     seen = sweep(ray.conditions, ray.sampler, ray.probability, profile.sweep_trials, COARSE)
     if seen.wall is not None:
-        ray.narrow(max(seen.judged, 0), 0, EDGE_TRIALS * profile.sweep_trials)
+        ray.narrow(seen.judged, 0, EDGE_TRIALS * profile.sweep_trials)
     return Bracket(None, None, None, seen)
 
 

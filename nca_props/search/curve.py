@@ -107,7 +107,7 @@ def fit(counts: Mapping[float, tuple[int, int]], probability: float, log: bool =
     log_likelihood = xlogy(survived, SURVIVALS) + xlogy(trials - survived, 1 - SURVIVALS)
     # The floor keeps trials that flatly contradict each other from leaving no curve at all.
     likelihood = np.exp(np.maximum(log_likelihood - log_likelihood.max(1, keepdims=True), -100))
-    steps = [_step(round(gap, 3)) for gap in _gaps(np.log(levels) if log else levels).tolist()]
+    steps = [_step(round(gap, 3)) for gap in _gaps(np.log(levels) if log and levels.all() else levels).tolist()]
     shares = np.convolve(_gaps(levels), [0.5, 0.5]) if steps else np.ones(1)
     posterior = np.einsum("lprs,lps->rls", _forward(likelihood, steps, shares, probability), _back(likelihood, steps))
     every, area, area_squared, *above = posterior / posterior[0].sum(1, keepdims=True)

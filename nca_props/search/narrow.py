@@ -39,7 +39,7 @@ class RayTrials:
         """Go on until both crossings' intervals are at most `width` of the ray wide, or that many more trials are
         spent. `area` also asks for a relative standard error of `width` / 3 on the area, which the gate relies on."""
         spent = 0
-        while spent < trials and not self.sampler.exhausted:
+        while last > 0 and spent < trials and not self.sampler.exhausted:
             need = self._need(self.fit(last), width, area)
             if not need.any():
                 return
@@ -54,7 +54,9 @@ class RayTrials:
         crossings = curve.claimed, curve.halfway
         # The power is below 1 so that an interval's ends get trials too, and not only its middle.
         needs = [_beside(crossing.chances) ** 0.7 for crossing in crossings if _too_wide(crossing, span)]
-        if area and 3 * curve.area_variance**0.5 > width * max(curve.area_mean, 1 / 3):
+        # Where between two levels a cliff lies leaves an error in the area that no trial takes away.
+        wanted = max(width * max(curve.area_mean, 1 / 3) / 3, 0.5 / (len(curve.survival) - 1))
+        if area and curve.area_variance > wanted**2:
             needs.append(curve.variance)
         return sum((need / need.sum() for need in needs), np.zeros(len(curve.survival)))
 

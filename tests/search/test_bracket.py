@@ -2,7 +2,7 @@ import pytest
 from oracles import CURVES, LEVELS, ray_trials, simulate
 
 from nca_props.records.outcome import Outcome
-from nca_props.records.profile import DEFAULT
+from nca_props.records.profile import DEFAULT, THOROUGH
 from nca_props.search.bracket import bracket
 from nca_props.search.narrow import RayTrials
 from nca_props.search.sampler import Sampler
@@ -57,3 +57,10 @@ def test_the_batch_size_changes_nothing(batch):
     one, many = (ray_trials(lambda x: CURVES["shallow"](x, 0.5), batch=size) for size in (1, batch))
     assert bracket(one, DEFAULT) == bracket(many, DEFAULT)
     assert one.sampler.samples == many.sampler.samples
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_few_levels_waste_no_trials_on_what_lies_between_them(count):
+    ray = ray_trials(lambda x: x < 3, levels=range(count))
+    assert bracket(ray, THOROUGH).holds == min(count - 1, 2)
+    assert ray.sampler.trials < 400
