@@ -15,7 +15,7 @@ from nca_props.records.condition import Condition
 from nca_props.records.finding import Combination, Hunt, Map
 from nca_props.records.plan import MapGrid, Placement
 from nca_props.records.verdict import Verdict
-from nca_props.report.wording import percent
+from nca_props.report.terms import percent
 from nca_props.runner.regions import region_text
 from nca_props.search.falsify import Failure, falsify
 from nca_props.search.interaction import (
