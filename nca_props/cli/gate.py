@@ -16,22 +16,21 @@ def compare(
     new: Stored,
     report_dir: Annotated[Path, typer.Option(help="Where to write comparison.html.")] = Path("reports"),
 ) -> None:
-    """Show which boundaries moved. Exits with 1 if one lost ground, and 3 if one vanished."""
+    """Show which claims and boundaries moved. Exits with 1 if one lost ground, and 3 if one vanished."""
     from nca_props.report import terminal
-    from nca_props.report.compare import changes
     from nca_props.report.files import comparison_files
     from nca_props.report.ownership import write_ours
     from nca_props.report.reading import read_report
     from nca_props.report.store import page_links
     from nca_props.report.wording import shown_path
+    from nca_props.search.gate import against
 
-    before, now = read_report(old), read_report(new)
-    now = now.model_copy(update={"changes": changes(before, now)})
+    before = read_report(old)
+    now = against(before, read_report(new), str(old))
     write_ours(report_dir, comparison_files([before, now], page_links(report_dir, [old, new])))
-    parts = [terminal.comparison([before, now]), terminal.moves(now.changes), terminal.gaps(now)]
+    parts = [terminal.comparison([before, now]), terminal.moves(now.changes, now.header), terminal.gaps(now)]
     print(*filter(None, parts), f"Report: {shown_path(report_dir / 'comparison.html')}", sep="\n\n")
-    statuses = {change.status for change in now.changes}
-    sys.exit(1 if "lost" in statuses else 3 if "vanished" in statuses or now.missing or not statuses else 0)
+    sys.exit(now.gate_exit_code)
 
 
 def pin(

@@ -18,6 +18,7 @@ from nca_props.records.report import Header, Report
 from nca_props.records.writing import write_files
 from nca_props.report.reading import read_report
 from nca_props.report.store import folder_for, is_whole
+from nca_props.search.agreement import reconciled
 
 Region = Mapping[str, Any]
 
@@ -39,7 +40,7 @@ def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> P
     report_path = report_path or folder_for(report_dir, checkpoint_name(path), str(path)) / "report.json"
     if not report_path.exists():
         raise InputError(f"There is no report at {report_path}. Run nca-props check on {checkpoint} first.")
-    report, card = read_report(report_path), card_path(path)
+    report, card = reconciled(read_report(report_path)), card_path(path)
     stated = read_card(card) if card.is_file() else {}
     _require_usable(report, path, stated)
 
@@ -63,8 +64,8 @@ def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> P
 def _supported(report: Report, with_defaults: bool) -> tuple[dict[str, Region], list[str]]:
     """The regions to claim, by name, and what is given up."""
     regions: dict[str, Region] = {card_key(b.name): b.region for b in report.boundaries if b.region}
-    # A claim of a higher probability can fail where a pinned one is true.
-    verdicts = [v for v in report.verdicts if v.probability <= report.header.probability]
+    # A claim of a higher probability, or about something else than survival, can fail where a pinned one is true.
+    verdicts = [v for v in report.verdicts if v.probability <= report.header.probability and not v.predicate]
     # A card's claims replace the defaults, so those that held are written out too.
     defaults = [v for v in verdicts if with_defaults and v.region and not (v.replayed or v.built_in)]
     regions = {v.name: v.region or {} for v in defaults if v.status == "held"} | regions
@@ -94,7 +95,9 @@ def _changed_since(header: Header, checkpoint: Path, stated: Mapping[str, Any]) 
     if header.module or ("target" in header.hashes and "target" not in stated):
         # The model needs code or a target that pin is not given, so only what the card states can be compared.
         both = (stated.keys() & header.definitions.keys() & header.card.keys()) - {"target"}
-        return sorted(k for k in both if not (_within(stated[k], header.card[k]) and _within(header.card[k], stated[k])))
+        return sorted(
+            k for k in both if not (_within(stated[k], header.card[k]) and _within(header.card[k], stated[k]))
+        )
     now = load(checkpoint).header
     before, after = ({**each.card, "claims": None, "training": None, **each.definitions} for each in (header, now))
     return [key for key in before if key in after and _numbers(before[key]) != _numbers(after[key])]

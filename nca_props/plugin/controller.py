@@ -6,6 +6,7 @@ from typing import Any
 
 import pytest
 
+from nca_props.model.subject import DEFAULT_CHECKPOINT
 from nca_props.plugin import options
 from nca_props.plugin.forecast import forecast
 from nca_props.plugin.job import Job, custom_code, make_jobs, start
@@ -15,15 +16,16 @@ from nca_props.plugin.progress import Progress
 from nca_props.records.boundary import Boundary
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Hunt, Map, Rows
-from nca_props.records.report import Report
+from nca_props.records.report import Report, require_comparable
 from nca_props.records.verdict import Verdict
 from nca_props.records.writing import locked
 from nca_props.report import terminal
-from nca_props.report.compare import changes, require_comparable
 from nca_props.report.ownership import require_ours, write_ours
 from nca_props.report.reading import read_report
 from nca_props.report.store import PARTIAL, folder_for, is_whole, page_links, require_writable, write_report
 from nca_props.report.wording import shown_path
+from nca_props.search.agreement import reconciled
+from nca_props.search.gate import against
 
 
 class Controller:
@@ -56,8 +58,10 @@ class Controller:
             self._jobs, custom = make_jobs(config), custom_code(config)
             if len(self._jobs) > 1:
                 require_ours(self._root, [self._root / "comparison.html", self._root / "comparison.csv"])
-            for job in self._jobs:
+            for index, job in enumerate(self._jobs):
                 harness = start(job, config, custom, self._options.device)
+                # Starting it has added what its task works out once, such as a reference to judge by.
+                self._jobs[index] = job._replace(subject=harness.subject.to_bytes())
                 require_writable(self._root, Path(job.folder))
                 if self._baseline:
                     require_comparable(self._baseline.header, harness.header)
@@ -90,10 +94,8 @@ class Controller:
         except InputError as error:
             self.unwritten = error
         # Verdicts have failed their own tests already, unless the user expects them to fail.
-        gates = (Report(header=report.header, changes=report.changes).exit_code for report in self.reports)
-        if session.exitstatus == pytest.ExitCode.OK and (
-            self.unwritten or any(gates) or any(map(_inapplicable, self.reports))
-        ):
+        fell_short = any(report.gate_exit_code or _inapplicable(report) for report in self.reports)
+        if session.exitstatus == pytest.ExitCode.OK and (self.unwritten or fell_short):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -108,9 +110,9 @@ class Controller:
         if self.reports:
             write("")
         for report in self.reports:
-            if all(verdict.status == "not applicable" for verdict in report.verdicts):
+            if _inapplicable(report) or (len(self.reports) > 1 and not report.verdicts):
                 write(f"No claim about {report.header.name} was tested.")
-            if report.header.bundled and not self._options.checkpoint:
+            if report.header.source == DEFAULT_CHECKPOINT and not self._options.checkpoint:
                 write(f"No checkpoint was named, so this tested the bundled {report.header.name}.")
         for path in self.pages:
             write(f"Report: {shown_path(path)}")
@@ -133,9 +135,8 @@ class Controller:
             hunts=[finding for finding in findings if isinstance(finding, Hunt)],
             maps=[finding for finding in findings if isinstance(finding, Map)],
         )
-        if self._baseline is None:
-            return report
-        return report.model_copy(update={"changes": changes(self._baseline, report, selected_only=plan.partial)})
+        report = reconciled(report)
+        return against(self._baseline, report, self._options.baseline or "") if self._baseline else report
 
     def _write(self) -> None:
         from nca_props.report.files import comparison_files

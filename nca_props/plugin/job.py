@@ -10,7 +10,7 @@ import pytest
 
 from nca_props.harness import Harness
 from nca_props.model.custom import Custom
-from nca_props.model.subject import DEFAULT_CHECKPOINT, Subject
+from nca_props.model.subject import Subject
 from nca_props.plugin import options
 from nca_props.plugin.options import usage_errors
 from nca_props.records.errors import InputError
@@ -34,7 +34,7 @@ def make_jobs(config: pytest.Config) -> list[Job]:
     given, custom = options.read(config), custom_code(config)
     jobs: list[Job] = []
     with usage_errors():
-        for checkpoint in expand(given.checkpoint or [DEFAULT_CHECKPOINT]):
+        for checkpoint in [*expand(given.checkpoint)] or [None]:
             subject = load_subject(checkpoint, given.target, custom)
             taken = [Path(job.folder) for job in jobs]
             folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken, given.baseline)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
+from nca_props.records.definitions import differences
 from nca_props.records.errors import InputError
 from nca_props.records.profile import PROFILES
 from nca_props.records.report import Report, SavedCounterexample
@@ -95,10 +96,11 @@ def _subfolder(report: Report, standing: Report | None) -> str:
 
 def _outdates(new: Report, old: Report) -> bool:
     """Whether `old` would now mislead: it is about another model, or it passes where a claim has since failed."""
-    then, now = ((h.hashes["checkpoint"], h.module, h.definitions) for h in (old.header, new.header))
+    then, now = ((h.hashes["checkpoint"], h.module) for h in (old.header, new.header))
+    other_model = then != now or bool(differences(old.header.definitions, new.header.definitions))
     other_card = is_whole(new) and old.header.hashes != new.header.hashes
     failed = any(verdict.failed and verdict.region is not None for verdict in new.verdicts)
-    return then != now or other_card or (failed and is_whole(old) and old.exit_code != 1)
+    return other_model or other_card or (failed and is_whole(old) and old.exit_code != 1)
 
 
 def _settles(report: Report, saved: SavedCounterexample, shown_by_leaving: bool) -> bool:

@@ -107,11 +107,9 @@ def test_the_environment_outranks_the_project_and_pytests_options_pass_through(t
 
 
 def test_the_last_lines_say_what_was_not_named_and_not_tested(tmp_path):
-    last = in_process(tmp_path, "check", *QUICK, "-k", "matrix and seed").stdout.splitlines()[-4:-2]
-    assert last == [
-        "No claim about snail-regenerate was tested.",
-        "No checkpoint was named, so this tested the bundled snail-regenerate.",
-    ]
+    last = in_process(tmp_path, "check", *QUICK, "-k", "matrix and seed").stdout.splitlines()[-6:]
+    assert "snail-regenerate: No claim was tested." in last
+    assert "No checkpoint was named, so this tested the bundled snail-regenerate." in last
 
 
 @pytest.mark.parametrize("words", [["--version"], ["check", "--version"]])

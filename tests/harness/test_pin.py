@@ -21,7 +21,9 @@ def pin(tmp_path):
     def pinned(more="", edit=str, module=None, **parts):
         model = copy_of("snail-regenerate", tmp_path, more=more)
         header = load(model).header.model_copy(update={"module": module})
-        (tmp_path / "report.json").write_text(Report(header=header, **{"boundaries": [NOISE]} | parts).model_dump_json())
+        (tmp_path / "report.json").write_text(
+            Report(header=header, **{"boundaries": [NOISE]} | parts).model_dump_json()
+        )
         card = model.with_suffix(".toml")
         card.write_text(edit(card.read_text()))
         pin_claims(str(model), tmp_path, tmp_path)

@@ -117,7 +117,7 @@ def test_a_users_counterexample_is_replayed_first_and_cleared_when_fixed(tmp_pat
         del sys.modules["test_grown"]
         verdicts = [(verdict["status"], verdict["replayed"]) for verdict in stored(folder)["verdicts"]]
         seen.append((verdicts, len(list(folder.glob("counterexamples/*")))))
-    assert seen == [([("failed", False)], 1), ([("failed", True)], 1), ([("held", True), ("held", False)], 0)]
+    assert seen == [([("failed", False)], 1), ([("failed", True)], 1), ([("held", False), ("held", True)], 0)]
 
 
 @pytest.mark.parametrize(("status", "code"), [("undecided", 3), ("not applicable", 3), ("refused", 2), ("held", 0)])
