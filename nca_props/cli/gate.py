@@ -28,7 +28,7 @@ def compare(
     before = read_report(old)
     now = against(before, read_report(new), str(old))
     write_ours(report_dir, comparison_files([before, now], page_links(report_dir, [old, new])))
-    parts = [terminal.comparison([before, now]), terminal.moves(now.changes, now.header), terminal.gaps(now)]
+    parts = [terminal.comparison([before, now]), terminal.against_baseline(now), terminal.gaps(now)]
     print(*filter(None, parts), f"Report: {shown_path(report_dir / 'comparison.html')}", sep="\n\n")
     sys.exit(now.gate_exit_code)
 

@@ -71,12 +71,6 @@ def test_a_full_run_writes_the_matrix_and_replays_its_counterexample_next_time(t
     assert [path.name for path in (folder / "partial/counterexamples").iterdir()] == ["saved-fast.json"]
     assert (folder / "report.json").read_bytes() == full
 
-    # A claim that is given up takes its counterexample with it, and nothing else.
-    (folder / "counterexamples/mine.json").write_text("{}")
-    copy_of("snail-regenerate", model.parent, more=ONE_CLAIM.replace("1.0", "0.6"))
-    assert in_process(tmp_path, "check", model, *QUICK).returncode == 0
-    assert [path.name for path in (folder / "counterexamples").iterdir()] == ["mine.json"]
-
 
 def test_findings_do_not_depend_on_the_number_of_workers(tmp_path):
     selection = "(repairs and band) or (boundary and higher_fire_rate) or (matrix and seed) or (weak_spot and slice)"

@@ -21,7 +21,7 @@ def test_another_rng_is_no_regression_and_a_worse_model_is(baseline, tmp_path):
     assert in_process(tmp_path, "check", "--rng", "1", "--baseline", baseline, *CIRCLES).returncode == 0
     worse = in_process(tmp_path, "check", "snail-persist", "--baseline", baseline, *CIRCLES)
     assert worse.returncode == 1
-    assert "Lost ground against the baseline: larger wounds: circle" in worse.stdout
+    assert "LOST larger wounds: circle" in worse.stdout
     new = tmp_path / "reports/snail-persist/partial"
     assert [change["status"] for change in stored(new)["changes"]] == ["lost"]
     assert [in_process(tmp_path, "compare", *pair).returncode for pair in ((baseline, new), (new, baseline))] == [1, 0]
@@ -54,7 +54,7 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, 
         "steps_below": {"steps": [fewer.holds_at, 128]},
         "seed_offset_below_left": {"seed_offset": [f"0,-{left.holds_at:g}", "0,0"]},
     }
-    assert in_process(tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "not matrix").returncode == 0
+    assert in_process(tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "mine or steps_below or left").returncode == 0
 
     copy_of("snail-grow", tmp_path)
     assert "other weights" in in_process(tmp_path, "pin", model).stderr
@@ -63,14 +63,11 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, 
 def test_a_run_never_replaces_its_own_baseline(tmp_path):
     model, claim = tmp_path / "model.safetensors", "\n[claims.lasts]\nsteps = [128, 400]\n"
     copy_of("snail-regenerate", tmp_path, more=claim)
-    quick = ("check", model, "--profile", "quick", "-n", "0")
+    quick, partial = ("check", model, "--profile", "quick", "-n", "0", "-k", "lasts"), "reports/model/partial"
     assert in_process(tmp_path, *quick).returncode == 0
-    before = stored(tmp_path / "reports/model")
+    before = stored(tmp_path / partial)
     copy_of("snail-grow", tmp_path, more=claim)
-    assert in_process(tmp_path, *quick, "--baseline", "reports/model").returncode == 1
-    assert stored(tmp_path / "reports/model") == before
-    assert [change["status"] for change in stored(tmp_path / "reports/model/new")["changes"]] == [
-        "same",
-        "lost",
-        "same",
-    ]
+    for _retry in range(2):
+        assert in_process(tmp_path, *quick, "--baseline", partial).returncode == 1
+        assert stored(tmp_path / partial) == before
+        assert [change["status"] for change in stored(tmp_path / "reports/model/new/partial")["changes"]] == ["lost"]

@@ -138,6 +138,7 @@ def test_a_name_that_the_pipe_cannot_encode_is_escaped(tmp_path):
 @pytest.mark.parametrize(("asked", "threads"), [(None, "1"), ("3", "3")])
 def test_a_process_takes_one_thread_unless_more_are_asked_for(asked, threads):
     code = "from nca_props.plugin.machine import limit_threads as limit; import numpy, threadpoolctl as pools; limit()"
-    code += "; import os; print(*{os.environ['OMP_NUM_THREADS'], *(str(p['num_threads']) for p in pools.threadpool_info())})"
+    code += "; import os; counts = [str(pool['num_threads']) for pool in pools.threadpool_info()]"
+    code += "; print(*{os.environ['OMP_NUM_THREADS'], *counts})"
     env = {key: value for key, value in (os.environ | {"OMP_NUM_THREADS": asked}).items() if value}
     assert subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip() == threads

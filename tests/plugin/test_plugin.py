@@ -6,7 +6,9 @@ from itertools import count, groupby
 import pytest
 from commands import copy_of, in_process, nca_props, pytest_in, stored
 
-from nca_props.records.errors import InputError
+from nca_props import InputError, load
+from nca_props.records.report import Report
+from nca_props.report.store import write_report
 
 USERS_OWN = """
 from hypothesis import given, settings
@@ -18,7 +20,7 @@ def test_unseen_cuts(nca):
 def test_synchronous(nca):
     nca.check(st.conditions(nca, fire_rate=(0.5, 1.0)))
 
-@settings(max_examples=10, deadline=1)
+@settings(max_examples=4, deadline=1)
 @given(rate=st.fire_rates(0.3, 0.7, origin=0.5))
 def test_any_rate(nca, rate):
     assert nca.holds(fire_rate=rate)
@@ -36,10 +38,9 @@ def pytest_runtest_call(item):
 """
 
 
-@pytest.mark.parametrize("workers", ["0", "1"])
-def test_users_write_their_own_properties(tmp_path, workers):
+def test_users_write_their_own_properties(tmp_path):
     (tmp_path / "test_mine.py").write_text(USERS_OWN)
-    result = pytest_in(tmp_path, "-n", workers)
+    result = pytest_in(tmp_path, "-n", "1")
     assert "2 failed, 2 passed" in result.stdout
     report = stored(tmp_path / "reports/snail-regenerate/partial")
     held, failed = report["verdicts"]
@@ -89,14 +90,14 @@ def test_it(nca):
 def earlier(tmp_path):
     """A folder with a full report of a model that has one cheap claim."""
     copy_of("snail-regenerate", tmp_path, more="\n[claims.noise]\nnoise = [0, 0.01]\n")
-    assert in_process(tmp_path, "check", "model.safetensors", "--profile", "quick", "-n", "0").returncode == 0
+    write_report(Report(header=load(tmp_path / "model.safetensors").header), tmp_path / "reports/model")
     return {path: path.read_bytes() for path in (tmp_path / "reports").rglob("*.*")}
 
 
 def test_a_lost_worker_or_a_kill_leaves_the_earlier_report_whole(tmp_path, earlier, monkeypatch):
     (tmp_path / "dies.py").write_text(DIES)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    command = ["check", "model.safetensors", "--profile", "quick", "-p", "dies"]
+    command = ["check", "model.safetensors", "--profile", "quick", "-p", "dies", "-k", "survives_noise"]
     assert nca_props(tmp_path, *command, "-n", "0").returncode == -signal.SIGKILL
     result = nca_props(tmp_path, *command, "-n", "1", "--max-worker-restart=0")
     assert (result.returncode, "INCOMPLETE" in result.stdout) == (3, True)

@@ -94,7 +94,9 @@ def test_a_counterexample_stays_until_its_replay_holds(tmp_path, region):
 
 def test_a_full_run_drops_only_the_counterexamples_of_claims_that_the_card_gave_up(tmp_path):
     write_report(run(FAILED, verdict("", "failed", name="mine", region=None)), tmp_path)
+    (tmp_path / "counterexamples/notes.json").write_text("{}")
     write_report(run(), tmp_path)
+    assert names(tmp_path / "counterexamples") == ["mine.json", "notes.json"]
     assert [each.claim.name for each in saved_counterexamples(tmp_path)] == ["mine"]
 
 
