@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from nca_props.records.condition import Case, Condition, derive_rng
-from nca_props.records.finding import Counterexample
+from nca_props.records.condition import Condition, derive_rng
 from nca_props.records.profile import Profile
 from nca_props.runner.runner import Runner
 from nca_props.search.coverage import cover
 from nca_props.search.decision import Decision, decide
-from nca_props.search.falsify import Failure
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
-from nca_props.search.tally import tally
 
 FALSE_ALARMS = 0.01
 """The chance that a run fails any claim that is true."""
@@ -73,22 +70,3 @@ class SearchContext:
                 if self.control(control.condition, min(probability, self.probability)).failure:
                     return Obstacle("blocked", f"Blocked by {control.name}. {control.advice}")
         return None
-
-    def counterexample(self, name: str, failure: Failure) -> Counterexample:
-        """It shows the confirmation's median failure by error."""
-        failing = sorted(failure.failing, key=lambda trial: (trial[1].survived, trial[1].error))
-        failing = [trial for trial in failing if trial[1].survived == failing[0][1].survived]
-        rng, outcome = failing[len(failing) // 2]
-        case = Case(failure.condition, rng)
-        return Counterexample(
-            name=name,
-            description=self.runner.describe(case),
-            setting=self.runner.space.setting(case.condition),
-            rng=rng,
-            failure=outcome.failure or "clipped",
-            error=outcome.error,
-            breach=outcome.breach,
-            confirmation=tally([outcome for _, outcome in failure.confirmation]),
-            minimal=failure.minimal,
-            film=self.runner.film(case),
-        )

@@ -14,7 +14,7 @@ from nca_props.harness.grids import measure_map, measure_rows
 from nca_props.harness.header import header_of
 from nca_props.harness.hunts import GuidedSearches
 from nca_props.harness.own_claims import Predicate, statement
-from nca_props.harness.verdicts import Judge, draw
+from nca_props.harness.verdicts import ClaimTest, draw
 from nca_props.model.custom import Custom
 from nca_props.model.subject import Subject
 from nca_props.records.axis import Ray, slug
@@ -140,12 +140,12 @@ class Harness:
             fingerprint = f"{derive_rng(said, strategy):x}"
         if probability is not None:
             claim = replace(claim, probability=PROBABILITY.parse(probability))
-        judge = Judge(self.context, claim, self._alphas, predicate, fingerprint)
+        test = ClaimTest(self.context, claim, self._alphas, predicate, fingerprint)
         if fingerprint or predicate:
             if reason := self.space.fixed_because(key for condition in drawn.conditions for key in condition):
                 raise InputError(f"{self.subject.name} cannot be asked to {claim.statement}: {reason}.")
-            self._replay_own(judge, drawn.conditions)
-        verdict = judge.search(drawn)
+            self._replay_own(test, drawn.conditions)
+        verdict = test.search(drawn)
         if explicit is not None and (verdict.counterexample or claim.built_in):
             self.findings.append(hunt := self.guided.smallest_case(explicit, verdict))
             if verdict.counterexample and hunt.found:
@@ -156,16 +156,20 @@ class Harness:
     def replay(self, claim: Claim, saved: Counterexample) -> Verdict:
         """Raises Falsified unless the condition of a saved counterexample now holds."""
         __tracebackhide__ = True
-        return self._upheld(Judge(self.context, claim, self._alphas).replay(saved))
+        return self._upheld(ClaimTest(self.context, claim, self._alphas).replay(saved))
 
-    def boundary(self, ray: Ray | str) -> Boundary:
-        """Bracket one ray, such as "noise-above" or "severity-above-slice"."""
+    def boundary(self, ray: Ray | str, width: float | None = None) -> Boundary:
+        """Bracket one ray, such as "noise-above" or "severity-above-slice".
+
+        With `width`, in the axis's units, it goes on until the intervals of `estimate` and `halfway` are that narrow,
+        or a budget ends.
+        """
         rays = self.guided.rays
         if isinstance(ray, str) and ray not in rays:
             raise InputError(f"{ray} is not a boundary. {suggestion(ray, rays)}")
         if not self.context.profile.sweep_trials:
             raise InputError(f"The {self.context.profile.name} profile searches no boundaries. Use default.")
-        self.findings.append(found := locate(self.context, rays[ray] if isinstance(ray, str) else ray))
+        self.findings.append(found := locate(self.context, rays[ray] if isinstance(ray, str) else ray, width))
         return found
 
     def survey(self, what: MatrixGroup | MapGrid | Placement | CombinedRay) -> list[Finding]:
@@ -192,20 +196,19 @@ class Harness:
             raise InputError(f"{self.subject.name} cannot be run with {self.space.setting(checked).text}: {reason}.")
         return checked
 
-    def _replay_own(self, judge: Judge, drawn: Sequence[Condition]) -> None:
+    def _replay_own(self, test: ClaimTest, drawn: Sequence[Condition]) -> None:
         """What broke a user's own check in an earlier run, unless the check has changed and no longer draws it."""
         __tracebackhide__ = True
-        saved = next((each for each in self.saved if each.claim and each.claim.name == judge.claim.name), None)
+        saved = next((each for each in self.saved if each.claim and each.claim.name == test.claim.name), None)
         if not (saved and saved.claim):
             return
-        unchanged = saved.claim.fingerprint == judge.fingerprint and not differences(
-            saved.header.definitions, self.header.definitions
-        )
+        redefined = differences(saved.header.definitions, self.header.definitions)
+        unchanged = saved.claim.fingerprint == test.fingerprint and not redefined
         if unchanged or saved.counterexample.setting.settings in [self.space.setting(each).settings for each in drawn]:
-            self._upheld(judge.replay(saved.counterexample))
+            self._upheld(test.replay(saved.counterexample))
         else:
             note = "The check has changed, and no longer draws its saved counterexample."
-            self.findings.append(judge.verdict(status="not applicable", note=note, replayed=True))
+            self.findings.append(test.verdict(status="not applicable", note=note, replayed=True))
 
     def _upheld(self, verdict: Verdict) -> Verdict:
         __tracebackhide__ = True

@@ -9,6 +9,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from nca_props.harness.context import SHARED, SearchContext
+from nca_props.harness.counterexamples import counterexample
 from nca_props.harness.own_claims import Predicate
 from nca_props.records.condition import Condition
 from nca_props.records.errors import InputError
@@ -45,7 +46,7 @@ def draw(context: SearchContext, strategy: st.SearchStrategy[Condition]) -> Draw
 
 
 @dataclass(frozen=True)
-class Judge:
+class ClaimTest:
     """Tests one claim. With a `predicate`, that decides each trial in place of the task's criteria."""
 
     context: SearchContext
@@ -136,15 +137,13 @@ class Judge:
     def _decided(self, decision: Decision, failure: Failure | None, note: str = "", **found: Any) -> Verdict:
         evidence, claim = tally(decision.outcomes), self.claim
         name = f"saved-{claim.name}" if found.get("replayed") and not self.fingerprint else claim.name
-        counterexample = failure and self.context.counterexample(name, failure)
-        if counterexample and self.predicate:
-            note = f"{note} {self.predicate.complaint(counterexample)}"
+        shown = failure and counterexample(self.context, name, failure, self.predicate and self.predicate.evaluate)
+        if shown and self.predicate:
+            note = f"{note} {self.predicate.complaint(shown)}"
         elif decision.status == "undecided":
             note = self._way_out(evidence.interval[0])
         note = f"{note.strip()} {claim.note}".strip()
-        return self.verdict(
-            status=decision.status, evidence=evidence, counterexample=counterexample, note=note, **found
-        )
+        return self.verdict(status=decision.status, evidence=evidence, counterexample=shown, note=note, **found)
 
     def _way_out(self, lowest: float) -> str:
         ways = ["narrow the region or improve the model"]

@@ -107,10 +107,10 @@ def test_survives_noise(nca: Harness, noise: Any) -> None:
     nca.check(conditions(nca, noise=noise))
 
 
-@each_claim()
-def test_survives_other_boundary_conditions(nca: Harness, padding: Any) -> None:
-    """It does not depend on the padding beyond the canvas edge."""
-    nca.check(conditions(nca, padding=padding))
+@each_claim("padding")
+def test_survives_other_boundary_conditions(nca: Harness, padding: Any, **placement: Any) -> None:
+    """It does not depend on the padding beyond the canvas edge. The default claim puts the seed near a wall."""
+    nca.check(conditions(nca, padding=padding, **placement))
 
 
 @each_claim()

@@ -3,6 +3,7 @@ from commands import copy_of
 
 import nca_props
 from nca_props import strategies as st
+from nca_props.harness.boundaries import with_controls_of
 from nca_props.records.condition import Condition
 from nca_props.records.plan import CombinedRay
 
@@ -37,7 +38,7 @@ def test_a_region_that_includes_clipped_conditions_is_not_satisfied():
 
 def test_a_part_without_a_shock_is_tried_alone_for_as_long_as_the_whole():
     whole = Condition(noise=0.01, fire_rate=0.8)
-    parts = [SNAIL.guided._alone(Condition({key: whole[key]}), whole) for key in whole]
+    parts = [with_controls_of(SNAIL.context, whole, Condition({key: whole[key]})) for key in whole]
     assert parts == [{"fire_rate": 0.8, "steps": 384}, {"noise": 0.01}]
 
 

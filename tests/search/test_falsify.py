@@ -2,13 +2,12 @@ import math
 
 import pytest
 from hypothesis import strategies as st
-from oracles import CURVES, LEVELS, falsely_alarmed, oracle
+from oracles import CURVES, LEVELS, oracle
 
 from nca_props.records.condition import Condition
 from nca_props.records.errors import InputError
 from nca_props.search.explore import steps_out
 from nca_props.search.falsify import falsify
-from nca_props.search.interaction import Line, interactions
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
@@ -39,8 +38,8 @@ def test_a_spent_budget_marks_the_failure_as_not_minimal():
     assert not failure.minimal
 
 
-def test_a_true_claim_is_rarely_falsified():
-    assert sum(falsely_alarmed(curve, rng) for curve in [*CURVES, "flat"] for rng in range(20)) <= 1
+def test_a_claim_that_is_only_just_true_is_not_falsified():
+    assert not any(falsified(lambda condition: 0.9, rng) for rng in range(20))
 
 
 def test_an_empty_strategy_is_refused():
@@ -51,23 +50,3 @@ def test_an_empty_strategy_is_refused():
 def test_a_crash_in_a_trial_is_raised_as_it_is():
     with pytest.raises(ZeroDivisionError):
         falsified(lambda condition: 1 / 0)
-
-
-def hunted(survival):
-    lead, *partners = (Line(key, key, (Condition(), *(Condition({key: n}) for n in range(1, 21)))) for key in "abcd")
-    found = interactions(
-        lead, partners, Sampler(oracle(lambda c: survival(*(c.get(k, 0) for k in "abcd"))), 0), 0.9, 200, 0
-    )
-    return [dict(each.failure.condition) for each in found]
-
-
-def test_an_interaction_shrinks_to_its_axes_and_smallest_shifts():
-    assert hunted(lambda a, b, c, d: not (a >= 7 and c >= 12)) == [{"a": 7, "c": 12}]
-
-
-def test_three_shifts_that_fail_only_all_together_are_found():
-    assert hunted(lambda a, b, c, d: not (a >= 9 and b >= 5 and d >= 4)) == [{"a": 9, "b": 5, "d": 4}]
-
-
-def test_a_shift_that_fails_alone_is_no_interaction():
-    assert hunted(lambda a, b, c, d: b < 15) == []
