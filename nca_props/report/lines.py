@@ -73,7 +73,12 @@ class Line:
         held = [ray for ray in self.rays if ray.holds_at is not None]
         statuses = [ray.status.replace("swept", "swept only") for ray in self.rays if ray.holds_at is None]
         if not held:
-            return " / ".join(dict.fromkeys(statuses)) or "not tested"
+            about = [
+                level(ray.estimate.value, self.term, 2) for ray in self.rays if ray.estimate and ray.estimate.value
+            ]
+            return (" / ".join(dict.fromkeys(statuses)) or "not tested") + f", about {' and '.join(about)}" * bool(
+                about
+            )
         ends = [end for ray in held for end in (ray.origin, ray.holds_at) if end is not None]
         low, high = level(min(ends), self.term), level(max(ends), self.term)
         holds = f"holds at {low}" if low == high else f"holds from {low} to {high}"

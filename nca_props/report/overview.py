@@ -107,8 +107,9 @@ def cautions(report: Report) -> list[tuple[str, str]]:
 
 
 def nearest(report: Report) -> list[Boundary]:
-    """The certified failures that lie the least far along their ranges, one for each axis and side."""
-    failing = [(along(ray, ray.fails_at), ray) for ray in report.boundaries if ray.fails_at is not None]
+    """The certified or confirmed failures that lie the least far along their ranges, one for each axis and side."""
+    ends = ((ray, [ray.fails_at, *(failure.level for failure in ray.known_failures)]) for ray in report.boundaries)
+    failing = [(along(ray, end), ray) for ray, levels in ends for end in levels if end is not None]
     first: dict[tuple[str, str], Boundary] = {}
     for _, ray in sorted(failing, key=lambda pair: pair[0]):
         first.setdefault((ray.axis, ray.side), ray)

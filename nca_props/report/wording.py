@@ -70,7 +70,7 @@ def counts(found: Counterexample) -> str:
     if not found.placed:
         return f"{survival(found.confirmation)} fresh trials {verb}"
     own, drawn = survival(found.placed.tally), survival(found.confirmation)
-    return f"{own} fresh trials of this very case {verb}, and {drawn} of cases drawn at random"
+    return f"this very case {verb} in {own} fresh trials, and cases drawn at random in {drawn}"
 
 
 def confirmation(header: Header, found: Counterexample) -> str:
@@ -183,7 +183,8 @@ def bracket_text(ray: Boundary, header: Header | None = None) -> str:
     }
     text += "".join(f"; {words} {level(at, term)}" for words, at in remarks.items() if at is not None)
     for words, spans in (("dip", ray.dips), ("survives again", ray.islands)):
-        text += "".join(f"; {words} from {level(a, term)} to {level(b, term)}" for a, b in spans)
+        for first, last in ((level(a, term), level(b, term)) for a, b in spans):
+            text += f"; {words} at {first}" if first == last else f"; {words} from {first} to {last}"
     return text
 
 

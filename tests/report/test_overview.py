@@ -1,6 +1,7 @@
 import pytest
-from pages import boundary, report, verdict
+from pages import boundary, report, tally, verdict
 
+from nca_props.records.boundary import KnownFailure
 from nca_props.report.overview import capabilities, cautions, headline, nearest
 
 
@@ -58,3 +59,5 @@ def test_the_nearest_boundaries_are_ranked_by_share_of_their_range():
         boundary(name="canvas", status="no failure", holds_at=10),
     ]
     assert [ray.name for ray in nearest(report(boundaries=rays))] == ["severity-slice", "angle", "noise", "steps"]
+    rim = boundary(name="severity-rim", known_failures=[KnownFailure(level=1, counterexample="", tally=tally(0))])
+    assert nearest(report(boundaries=[*rays, rim]))[0] == rim

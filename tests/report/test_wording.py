@@ -63,7 +63,7 @@ def test_a_drawn_placement_has_both_its_counts_and_a_failure_word_its_meaning():
     found = counterexample("case", confirmation=tally(54, 80), placed=placed)
     failed = verdict("repair", "failed").model_copy(update={"counterexample": found})
     text = " ".join(wording.failure_text(HEADER, failed, None).split())
-    assert "0 of 40 fresh trials of this very case survived, and 54 of 80 of cases drawn at random" in text
+    assert "this very case survived in 0 of 40 fresh trials, and cases drawn at random in 54 of 80" in text
     assert "No cell is alive." in text
     row = Tables(report(verdicts=[failed])).counterexamples.iloc[0]
     assert list(row[["survived", "trials", "case_survived", "case_trials"]]) == [54, 80, 0, 40]

@@ -85,7 +85,7 @@ class _Strip:
         letters = len(panel.marks[-1].content) * (1.15 if look == "strong" else 1) + 0.9 * len(line.result)
         y += LEADING * (LETTER * letters > WIDTH - 4)
         panel.text(WIDTH, y, line.result, "minor", ha="right")
-        top = y + 8
+        top = y + 11
         ends = [end for ray in line.rays for end in (self.x(ray.origin), WIDTH if ray.limit >= ray.origin else 0)]
         panel.line([min(ends, default=0), max(ends, default=WIDTH)], top + BAR / 2, "unsearched")
         for kind, near, far in (stretch for ray in line.rays for stretch in stretches(ray)):
@@ -96,7 +96,7 @@ class _Strip:
         if line.rays:
             self._training(line.rays[0], top + BAR + 6)
             self._levels(line.rays, top + BAR + 21)
-        panel.height = top + BAR + 29
+        panel.height = top + BAR + 27
 
     def _marks(self, ray: Boundary, top: float) -> None:
         """The certified ends, which may have no width, the trials of what was only sampled, and the estimate."""
