@@ -1,6 +1,6 @@
-"""What drawing a report adds to the run that made it, in CPU time.
+"""What drawing a stored report costs in CPU time, in a fresh process that pays for every import.
 
-python benchmarks/drawing.py [PROFILE]
+python benchmarks/drawing.py REPORT
 """
 
 import os
@@ -19,13 +19,12 @@ def cpu_seconds(*arguments: str) -> float:
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
-def main(profile: str = "default") -> None:
+def main(report: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        run = cpu_seconds("check", "snail-regenerate", "--profile", profile, "--report-dir", folder, "-n", "0")
-        # A fresh process pays for every import, so this is more than a run spends.
-        drawing = cpu_seconds("draw", f"{folder}/snail-regenerate")
-        size = Path(folder, "snail-regenerate/index.html").stat().st_size
-    print(f"{profile}: run {run:.1f} s, drawing {drawing:.2f} s ({drawing / run:.1%}), page {size / 1e6:.2f} MB")
+        page = cpu_seconds("draw", report, "--out", folder)
+        size = Path(folder, "index.html").stat().st_size
+        figures = cpu_seconds("draw", report, "--out", folder, "--figures")
+    print(f"{page:.1f} s, or {figures:.1f} s with --figures; the page has {size / 1e6:.2f} MB")
 
 
 if __name__ == "__main__":
