@@ -15,7 +15,10 @@ GENERATORS = "torch", "numpy", "random"
 
 def parameters(code: Any) -> dict[str, inspect.Parameter]:
     """The named parameters of a function, a constructor or a module's forward."""
-    signature = inspect.signature(code.forward if isinstance(code, nn.Module) else code)
+    try:
+        signature = inspect.signature(code.forward if isinstance(code, nn.Module) else code)
+    except ValueError:  # TorchScript has none.
+        return {}
     return {name: p for name, p in signature.parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 

@@ -19,6 +19,7 @@ from nca_props.model.own_code import parameters, required_parameters, seeded
 from nca_props.records.errors import InputError, blamed_on
 
 GIVE_THEM = 'Give its arguments, as in --module "pkg.mod:Net(16, hidden=128)", or name a function that returns it.'
+WRAPPERS = nn.DataParallel, nn.parallel.DistributedDataParallel
 USUAL = {r"fire|update_(rate|prob)": 0.5, r"step_size|^dt$": 1.0, r"angle": 0.0}
 """By a pattern of its name, what a required argument is given if nothing tells its value."""
 
@@ -108,7 +109,7 @@ def _sizes(
     misfit: Callable[[dict[str, int]], int], missing: list[str], defaults: dict[str, int], saved: Tensors
 ) -> dict[str, int]:
     """Whole numbers under which every shape fits, changed one at a time. Only those that the shapes decide are kept."""
-    sides = {side for array in saved.values() if array.ndim for side in array.shape if side <= 4096}
+    sides = {side for array in saved.values() if array.ndim for side in array.shape if side <= 1024}
     # A count of hidden channels leaves out the visible ones.
     values = sorted(sides | {side - less for side in sides for less in (3, 4) if side > less} | set(range(9)))
 
@@ -119,7 +120,7 @@ def _sizes(
 
     def tries(sizes: dict[str, int], key: str) -> list[dict[str, int]]:
         # The side of a kernel is squared, so a large one would fill the memory.
-        most = 15 if re.search(r"kernel|radius|^k$|ksize|layers|depth|blocks", key) else 4096
+        most = 15 if re.search(r"kernel|radius|^k$|ksize|layers|depth|blocks", key) else 1024
         return [sizes | {key: value} for value in values if value <= most and value != (defaults | sizes)[key]]
 
     sizes = dict.fromkeys(missing, 12)
@@ -133,10 +134,16 @@ def _sizes(
 
 def _copied(module: nn.Module, device: str) -> nn.Module:
     """Authors keep filters and a device in plain attributes, which `to` does not move."""
+    # A wrapper hides the arguments of forward, and changes nothing else.
+    while (inner := getattr(module, "module" if isinstance(module, WRAPPERS) else "_orig_mod", None)) is not None:
+        module = inner
     plain = [value for part in module.modules() for value in vars(part).values() if isinstance(value, Tensor)]
     # A tensor that is part of a graph, as it may be during training, cannot be deep-copied.
     moved = {id(value): value.detach().to(device, copy=True) for value in plain}
-    return copy.deepcopy(module, moved).to(device).float().eval()
+    module = copy.deepcopy(module, moved).to(device).float().eval()
+    if getattr(module.forward, "__func__", None) is nn.Module.forward:
+        module.forward = getattr(module, "step", None) or getattr(module, "update", module.forward)
+    return module
 
 
 def _load(module: nn.Module, saved: Tensors, name: str) -> bool:

@@ -19,6 +19,7 @@ from nca_props.records.errors import InputError, blamed_on
 
 WRAP_IT = "Write a subclass or a function that takes the state alone and returns the next one."
 MOST_CHANNELS = 256
+STEP_COUNT = re.compile(r"\w*(steps|iters?|iterations)(_n|_num)?|(n|num)_?(step|updates?)|step_(n|num|count)|n")
 SIDES = 19, 23, 11
 """Of the small grid that a module is studied on. They are primes, so that no side passes for another or for a width."""
 
@@ -39,6 +40,8 @@ class Contract:
     """If not, the module takes them after the other channels."""
     axes: Mapping[str, float] = field(default_factory=dict)
     """Keyword arguments that trials vary, at their training levels."""
+    one_step: bool = False
+    """Whether an attribute such as `steps` is set to 1, as an argument of that name always is."""
     order: tuple[int, ...] = ()
     """The module's number for each of the task's channels, if they differ."""
     applied: Callable[[Tensor, Tensor], Tensor] | None = None
@@ -57,7 +60,7 @@ class Call:
     def __call__(self, state: Tensor, **arguments: float) -> Tensor:
         """One step of states [N, C, *grid], which it may overwrite. A name that starts with a dot is an attribute."""
         contract, given = self.contract, state
-        inputs, order = contract.inputs, contract.order
+        inputs, order, arguments = contract.inputs, contract.order, {**self.arguments, **arguments}
         if order:
             given = torch.stack([state[:, order.index(channel)] for channel in range(self.channels)], 1)
         elif inputs or contract.applied:
@@ -69,7 +72,7 @@ class Call:
         if self.channels_last:
             given, shape = given.movedim(1, -1), [shape[0], *shape[2:], shape[1]]
         given = given.contiguous()
-        result = _state_in(self.module(given, **{**self.arguments, **arguments}), given, shape)
+        result = _state_in(self.module(given, **arguments), given, shape)
         result = result.movedim(-1, 1) if self.channels_last else result
         if order:
             result = torch.stack([result[:, channel] for channel in order], 1)
@@ -95,7 +98,7 @@ def find_call(module: Any, tensors: Tensors, contract: Contract) -> tuple[Call, 
     extra = 0 if contract.returns_inputs else contract.inputs
     likely = [contract.channels] if contract.channels else [*(side + extra for side in sides), 16]
     unlikely = [] if contract.channels else range(contract.inputs + 1, 65)
-    arguments, errors = _arguments(module, contract.axes), []
+    arguments, errors = _arguments(module, contract), []
     for counts in (likely, unlikely):
         for grid, channels, last in product(grids, dict.fromkeys(counts), (False, True)):
             call = Call(module, contract, channels, last, arguments)
@@ -119,14 +122,15 @@ def _error(call: Call, grid: tuple[int, ...]) -> Exception | None:
     return None
 
 
-def _arguments(module: Any, axes: Mapping[str, float]) -> dict[str, float]:
+def _arguments(module: Any, contract: Contract) -> dict[str, float]:
     """What makes a call one plain step."""
-    arguments = dict(axes)
+    arguments, held = dict(contract.axes), vars(module) if isinstance(module, nn.Module) and contract.one_step else {}
+    arguments |= {f".{key}": 1 for key in held if STEP_COUNT.fullmatch(key) and type(held[key]) is int}
     for name, parameter in list(parameters(module).items())[1:]:
         required = parameter.default is parameter.empty
-        if name in axes:
+        if name in contract.axes:
             continue
-        if re.search(r"steps|iter|^n$|^n_", name) and (required or type(parameter.default) is int):
+        if STEP_COUNT.fullmatch(name) and (required or parameter.default is None or type(parameter.default) is int):
             arguments[name] = 1
         elif required:
             if (value := 0.5 if re.search(r"rate|prob|^p$", name) else usual(name)) is None:
@@ -142,8 +146,11 @@ def _state_in(result: object, given: Tensor, shape: list[int]) -> Tensor:
         parts = result.values() if isinstance(result, Mapping) else result
     elif not isinstance(result, Tensor | np.ndarray):
         parts = getattr(result, "__dict__", {}).values()
-    for part in parts:
-        if isinstance(part, Tensor | np.ndarray) and list(part.shape) == shape:
+    arrays = [part for part in parts if isinstance(part, Tensor | np.ndarray)]
+    # A list, or one more side in front, is the history of the call.
+    arrays = arrays[::-1] if isinstance(result, list) else arrays
+    for part in [*arrays, *(part[-1] for part in arrays if part.ndim > len(shape))]:
+        if list(part.shape) == shape:
             return torch.as_tensor(part, dtype=torch.float32, device=given.device)
     got = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
     raise InputError(f"Given {list(given.shape)}, your module returned {got}. It must return the next state, {shape}.")

@@ -71,16 +71,12 @@ class OwnModel:
         if not step.dial and step.firing.by_cell:
             rate = 0.5 if step.fired_by_us and rate < 1 else self.fire_rate
         size = knobs.step_size if step.takes_step_size else self.own.step_size
-        passed = replace(
-            self.own, fire_rate=rate, step_size=size, own=tuple(sorted(dict(self.own.own + knobs.own).items()))
-        )
-        padding = knobs.padding if self.padding not in (None, knobs.padding) else None
-        program = self._rewritten(self._traced(passed), padding, knobs.angle)
-        if not program and (padding or knobs.angle or size != knobs.step_size):
-            raise InputError(
-                f"At {dict(knobs.own)} your module must run as it is, and then takes no other padding, angle or step size."
-            )
-        return program
+        levels = tuple(sorted(dict(self.own.own + knobs.own).items()))
+        program = self._traced(replace(self.own, fire_rate=rate, step_size=size, own=levels))
+        changes = (knobs.padding if knobs.padding != self.own.padding else None), knobs.angle, size != knobs.step_size
+        if not program and any(changes):
+            raise InputError(f"At {dict(levels)} your module runs as it is, so its padding, angle and step size are fixed.")
+        return program and self._rewritten(program, *changes)
 
     @cached_property
     def _traced(self) -> Callable[[Knobs], Program | None]:
@@ -88,23 +84,20 @@ class OwnModel:
 
         @torch.no_grad()
         def traced(knobs: Knobs) -> Program | None:
-            program = self.program
-            if knobs != self.own:
-                with blamed_on("Your module"):
-                    found = trace(under(self.step, knobs), self.channels, self.grid)
-                    program, state = pruned(found.program), lively(self.channels, self.grid) - 0.45
-                    if found.refusal or not agree(under(self.step, knobs), under(Interpreter(program), knobs), state):
-                        return None
-            assert program
-            return program if self.step.takes_step_size else with_step_size(program, self.own.step_size)
+            module, state = under(self.step, knobs), lively(self.channels, self.grid) - 0.45
+            with blamed_on("Your module"):
+                found = trace(module, self.channels, self.grid)
+                program = None if found.refusal else pruned(found.program)
+                return program if program and agree(module, under(Interpreter(program), knobs), state) else None
 
-        return lru_cache(64)(traced)
+        return lru_cache(64)(lambda knobs: self.program if knobs == self.own else traced(knobs))
 
     @cached_property
-    def _rewritten(self) -> Callable[[Program | None, Padding | None, float], Program | None]:
-        def rewritten(program: Program | None, padding: Padding | None, angle: float) -> Program | None:
-            program = with_padding(program, padding) if program and padding else program
-            return with_angle(program, angle) if program and angle else program
+    def _rewritten(self) -> Callable[[Program, Padding | None, float, bool], Program | None]:
+        def rewritten(program: Program, padding: Padding | None, angle: float, scaled: bool) -> Program | None:
+            program = with_step_size(program, self.own.step_size) if scaled else program
+            program = with_padding(program, padding) if padding else program
+            return with_angle(program, angle) if angle else program
 
         return lru_cache(64)(rewritten)
 

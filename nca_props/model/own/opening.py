@@ -100,8 +100,8 @@ def _fixed(step: OwnStep, program: Program | None, grid: tuple[int, ...]) -> dic
         fixed["angle"] = "your module's filters are not gradients that can be turned"
     if not (step.firing.gates or step.dial or step.fired_by_us):
         fixed["fire_rate"] = f"your module fires {step.firing.rate:.0%} of its cells, by draws that cannot be steered"
-    if not (step.takes_step_size or (program and facts.updates(program))):
-        fixed["step_size"] = "your module takes no step_size" + ", and adds no change to the state" * bool(program)
+    if not (step.takes_step_size or program):
+        fixed["step_size"] = "your module takes no step_size"
     # The program of a module that takes only square canvases knows no such limit.
     if not step.call.accepts((grid[0] + 5, *(side + (5 if program and grid[0] == side else 2) for side in grid[1:]))):
         fixed["canvas"] = "your module does not run on other canvases"

@@ -98,7 +98,7 @@ def _firing(trial: Trial) -> Firing:
     for width in sorted(set(widths.values())):
         alike = tuple(number for number in widths if widths[number] == width)
         for gates in dict.fromkeys([alike, *zip(alike[:4])]):
-            if firing := _threshold(trial, gates):
+            if (firing := _threshold(trial, gates)) and (width == 1 or _by_channel(trial, firing)):
                 return replace(firing, by_cell=width == 1 and len(gates) == 1)
     return Firing(_share(trial))
 
@@ -120,6 +120,16 @@ def _threshold(trial: Trial, gates: tuple[int, ...]) -> Firing | None:
         return None
     rate = round(high, 4)
     return Firing(rate, gates, LOW, HIGH) if moved[0] > moved[1] else Firing(round(1 - rate, 4), gates, HIGH, LOW)
+
+
+def _by_channel(trial: Trial, firing: Firing) -> bool:
+    """Whether one draw fires one channel. Under dropout in a narrow hidden layer, it moves them all."""
+
+    def one_on(drawn: Tensor) -> Tensor:
+        return torch.where(drawn == drawn.max(), firing.on, firing.off)
+
+    moved = (trial(firing.gates, one_on) - _at(trial, firing, firing.off)).abs()[0].flatten(1).sum(1)
+    return bool(moved.max() >= 0.9 * moved.sum())
 
 
 def _share(trial: Trial) -> float:

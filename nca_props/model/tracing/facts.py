@@ -65,20 +65,25 @@ def returns_change(program: Program) -> bool:
 
 
 def updates(program: Program) -> dict[int, int]:
-    """The instructions that add a change to the state, each with the place of the change among its operands."""
-    sources, learned, found = carried(program), [False], {}
+    """The instructions that add a learned change to the state, each with the change's place among its operands.
+
+    Only masks, limits and the like may follow. A gate that blends the state with something learned has none.
+    """
+    sources, found = carried(program), dict[int, int]()
+    learned, updated = {0: False}, {0: frozenset[int]()}
     for at, each in enumerate(program.instructions[1:], 1):
+        values = {tap.value for read in reads(each) for tap in read}
         mixes = isinstance(each, Linear) and not any(sources[at])
-        learned.append(mixes or any(learned[tap.value] for read in reads(each) for tap in read))
-        if isinstance(each, Map) and each.function in ("add", "sub"):
-            for side in (1, 0)[: 1 + (each.function == "add")]:
-                state, change = each.operands[1 - side], each.operands[side]
-                if all(tap == Tap(0, tap.channel) for tap in state) and any(learned[tap.value] for tap in change):
-                    found[at] = side
-    perceived = {
-        tap.value for each in program.instructions if isinstance(each, Linear) and each.width > 1 for tap in each.read
-    }
-    return {at: side for at, side in found.items() if at not in perceived}
+        compares = isinstance(each, Map) and each.function in ("lt", "le", "eq")
+        learned[at] = not compares and (mixes or any(learned[value] for value in values))
+        updated[at] = frozenset() if compares else frozenset().union(*(updated[value] for value in values))
+        if mixes or any(learned[value] and not updated[value] for value in values):
+            found = {add: side for add, side in found.items() if add not in updated[at]}
+        for side in {"add": (0, 1), "sub": (1,)}.get(each.function, ()) if isinstance(each, Map) else ():
+            state, change = reads(each)[1 - side], reads(each)[side]
+            if all(tap == Tap(0, tap.channel) for tap in state) and any(learned[tap.value] for tap in change):
+                found[at], updated[at] = side, updated[at] | {at}
+    return found
 
 
 def step_size(program: Program) -> float:

@@ -1,7 +1,7 @@
 """torch's operations in terms of the few that a cell program has. Each rule takes its operation's arguments."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +9,39 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from nca_props.model.tracing.shadows import NotLocal
+
+
+def lowered(name: str, args: Sequence[Any], kwargs: dict[str, Any], traced: list[bool]) -> Any:
+    """The operation's result by way of simpler ones, or None to read it as it is. `traced` is for each argument."""
+    if name == "addmm" and (kwargs or traced != [False, True, False] or args[0].ndim > 1):
+        return kwargs.get("beta", 1) * args[0] + kwargs.get("alpha", 1) * args[1].mm(args[2])
+    if name == "mm" and traced == [False, True]:
+        return args[1].T.mm(args[0].T).T
+    if name == "bmm" and not all(traced) and len(args[0]) == 1:
+        return args[0][0].mm(args[1][0])
+    if name == "bmm" or (name == "mm" and all(traced)):
+        return (args[0][..., None, :] * args[1].mT[..., None, :, :]).sum(-1)
+    return RULES[name](*args, **kwargs) if name in RULES else None
+
+
+def _convolution(x: Tensor, weight: Tensor, bias: Any, *more: Any) -> Tensor | None:
+    if x.ndim != 3 or more[3]:
+        return None
+    stride, padding, dilation = ([first, *part] for first, part in zip((1, 0, 1), more, strict=False))
+    return torch.conv2d(x[:, :, None], weight[:, :, None], bias, stride, padding, dilation, more[5])
+
+
+def _index_put(x: Tensor, indices: Any, value: Tensor, accumulate: bool = False) -> Tensor | None:
+    """x[..., mask] = number"""
+    *before, mask = indices
+    if accumulate or value.numel() > 1 or mask.dtype != torch.bool or any(part is not None for part in before):
+        return None
+    return torch.where(mask[..., *[None] * (x.ndim - len(before) - mask.ndim)], value, x)
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, attn_mask: Any = None, scale: Any = None) -> Tensor:
+    scores = query @ key.mT * (scale or query.shape[-1] ** -0.5)
+    return (scores if attn_mask is None else scores + attn_mask).softmax(-1) @ value
 
 
 def _cast(x: Tensor, dtype: torch.dtype | None = None, **_: Any) -> Tensor:
@@ -108,7 +141,6 @@ def _average_pool(x: Tensor, size: Any, stride: Any = (), padding: Any = (0,), *
 
 
 RULES: dict[str, Callable[..., Any]] = {
-    # A rule that returns None leaves its operation to be read as it is.
     "add": lambda a, b, alpha=1: a + alpha * b if alpha != 1 else a | b if torch.result_type(a, b) == torch.bool else None,
     "sub": lambda a, b, alpha=1: a - alpha * b if alpha != 1 else None,
     "rsub": lambda a, b, alpha=1: torch.as_tensor(b) - (a if alpha == 1 else alpha * a),
@@ -172,5 +204,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "_log_softmax": lambda x, dim, half: _softmax(x, dim, half).log(),
     "max_pool2d_with_indices": _max_pool,
     "avg_pool2d": _average_pool,
+    "convolution": _convolution,
+    "index_put": _index_put,
+    "_scaled_dot_product_flash_attention_for_cpu": _attention,
     "mv": lambda x, vector: (x @ vector[:, None])[:, 0],
 }  # fmt: skip

@@ -34,18 +34,26 @@ def pruned(program: Program) -> Program:
 
 
 def with_step_size(program: Program, own: float) -> Program:
-    """The change is scaled by the trial's step size over the module's own."""
-    adding = updates(program)
+    """The change is scaled by the trial's step size over the module's own.
+
+    If nothing adds a change to the state, the whole step is scaled, except that what it empties stays empty.
+    """
+    if not (adding := updates(program)):
+        end, width, state = len(program.instructions), program.channels, whole(0, program.channels)
+        blend = (
+            Map("sub", (program.output, state)),
+            Map("add", (state, whole(end, width))),
+            Map("where", (program.output, whole(end + 1, width), program.output)),
+        )
+        program, adding = Program(program.instructions + blend, whole(end + 2, width)), {end + 1: 1}
 
     def scaled(at: int, instruction: Instruction, place: int) -> list[Instruction]:
         if at not in adding or not isinstance(instruction, Map):
             return [instruction]
-        scale: list[Instruction] = [Knob("step_size")]
-        if own != 1:
-            scale += [Constant((own,)), Map("div", (whole(place, 1), whole(place + 1, 1)))]
-        operands, side, place = list(instruction.operands), adding[at], place + len(scale)
-        change = Map("mul", (operands[side], whole(place - 1, 1) * instruction.width))
-        operands[side] = whole(place, instruction.width)
+        scale = Knob("step_size"), Constant((own,)), Map("div", (whole(place, 1), whole(place + 1, 1)))
+        operands, side = list(instruction.operands), adding[at]
+        change = Map("mul", (operands[side], whole(place + 2, 1) * instruction.width))
+        operands[side] = whole(place + 3, instruction.width)
         return [*scale, change, Map(instruction.function, tuple(operands))]
 
     return _rebuilt(program, scaled)

@@ -71,7 +71,7 @@ def growth_model(card: GrowthCard, tensors: Tensors, custom: Custom, device: str
     size = model.own.step_size if model.step.takes_step_size else card.step_size
     own = replace(model.own, padding=card.padding, step_size=size)
     # A CPU gains nothing from a batch of canvases, and its rounding can change with one.
-    return replace(model, own=own, padding=model.padding and own.padding, alone=model.alone or device == "cpu")
+    return replace(model, own=own, alone=model.alone or device == "cpu")
 
 
 def module_engine(card: GrowthCard, tensors: Tensors, custom: Custom, device: str) -> Engine:
@@ -86,7 +86,7 @@ def _opened(
     terms = device, card.weights, axes, order, returns
     if not any(code is custom.module and held is tensors and same == terms for code, held, same, _ in _last_opened):
         applied = None if returns == "state" else _applied(card, returns == "change")
-        contract = Contract(grids, found and found.channels, axes=axes, order=order, applied=applied)
+        contract = Contract(grids, found and found.channels, axes=axes, one_step=True, order=order, applied=applied)
         _last_opened[:] = [
             (custom.module, tensors, terms, open_module(custom.module, tensors, contract, card.weights, device))
         ]
