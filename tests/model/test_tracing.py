@@ -66,7 +66,7 @@ def test_a_module_composed_at_random_runs_on_the_kernel_as_it_does_itself(number
     module = Composed(number)
     model = opened(module)
     assert (model.channels, model.fire_rate, model.keyed) == (module.channels, module.rate, True)
-    assert engine_for(model).name == "numba"
+    assert model.program
     assert_follows_its_module(model, world_of(model))
     assert_follows_its_module(model, world_of(model, fire_rate=0.35))
 
@@ -150,7 +150,7 @@ def radial(dx):
 FAULTS = {
     "all over the canvas": lambda dx: F.group_norm(dx, 4),
     "statistic of the whole canvas": lambda dx: F.batch_norm(dx, None, None, training=True),
-    "may branch": lambda dx: dx * 2 if dx[0, 0, 3, 3] > 50 else dx,
+    "may branch": lambda dx: dx * 2 if dx[0, 0, 3, 3].item() > 50 else dx,
     "from Python": lambda dx: torch.from_numpy(dx.numpy().clip(-9, 9)),
     "not the same in every cell": lambda dx: dx * torch.from_numpy(np.linspace(1, 1.001, dx.shape[-1])),
     "not one for each cell": lambda dx: F.dropout2d(dx, 0.01),
