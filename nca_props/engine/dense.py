@@ -1,7 +1,6 @@
 """The torch back end: every cell of every canvas, at any rank. It runs whatever the kernels do not."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
@@ -13,7 +12,8 @@ from torch import Tensor
 from nca_props.engine.draws import KeyedDraws
 from nca_props.engine.halving import within_memory
 from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Advance, Frames, Probe, Rollout
+from nca_props.engine.resident import Resident
+from nca_props.engine.rollout import Advance, Frames, Probe, Rollout, by_group
 from nca_props.model.arrays import Floats
 from nca_props.model.interface import Draws, Knobs, Model
 from nca_props.model.rule import Rule, turned
@@ -45,24 +45,21 @@ class DenseEngine:
         return 1 if self.alone else 16 if self.device == "cpu" else 256
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
-        alike = defaultdict(list)
-        for rollout in rollouts:
-            world, probe = rollout.world, rollout.probe
-            watched = Probe if isinstance(probe, Probe) else probe
-            alike[world.canvas, world.knobs, rollout.start, rollout.steps, watched].append(rollout)
-        advances: dict[Rollout, Advance] = {}
-        for (canvas, *_), group in alike.items():
-            size = 1 if self.alone else max(1, CELLS_AT_ONCE.get(self.device, CELLS_ON_A_CARD) // prod(canvas))
-            for first in range(0, len(group), size):
-                batch = group[first : first + size]
-                advances.update(zip(batch, within_memory(self._together, batch), strict=True))
-        return [advances[rollout] for rollout in rollouts]
+        return by_group(rollouts, alike, self._in_batches)
+
+    def _in_batches(self, group: list[Rollout]) -> list[Advance]:
+        cells = CELLS_AT_ONCE.get(self.device, CELLS_ON_A_CARD)
+        size = 1 if self.alone else max(1, cells // prod(group[0].world.canvas))
+        batches = (group[first : first + size] for first in range(0, len(group), size))
+        return [advance for batch in batches for advance in within_memory(self._together, batch)]
 
     @torch.no_grad()
     def steps(self, batch: Sequence[Rollout]) -> tuple[Tensor, Tensor, Tensor]:
         """The last states, what was seen after each step, and whether all stayed finite. Nothing leaves the device."""
         first = batch[0]
-        states = self._stacked([rollout.state.on(first.world.canvas) for rollout in batch])
+        states = torch.stack([rollout.state.tensor(first.world.canvas).to(self.device) for rollout in batch]).movedim(
+            -1, 1
+        )
         look, draws = self._watcher(batch), KeyedDraws([rollout.world for rollout in batch], self.device)
         seen, totals = [], states.new_zeros(len(batch))
         for draws.step in range(first.start, first.start + first.steps):
@@ -77,8 +74,11 @@ class DenseEngine:
     def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
         states, seen, finite = self.steps(batch)
         cost = batch[0].steps * prod(batch[0].world.canvas)
-        cells, sums = states.movedim(1, -1).cpu().numpy(), seen.cpu().numpy()
-        return [Advance(Patch(cells[n]).trimmed(), sums[n], ok, cost) for n, ok in enumerate(finite.tolist())]
+        ends = [self.kept(state) for state in states.movedim(1, -1)]
+        return [Advance(*each, cost) for each in zip(ends, seen.cpu().numpy(), finite.tolist(), strict=True)]
+
+    def kept(self, state: Tensor) -> Patch:
+        return Patch(state.numpy()).trimmed() if self.device == "cpu" else Resident(state.clone())
 
     def _watcher(self, batch: Sequence[Rollout]) -> Callable[[Tensor], Tensor] | None:
         probe = batch[0].probe
@@ -94,8 +94,11 @@ class DenseEngine:
 
         return sums
 
-    def _stacked(self, arrays: list[Floats]) -> Tensor:
-        return torch.as_tensor(np.stack(arrays), device=self.device).movedim(-1, 1)
+
+def alike(rollout: Rollout) -> Hashable:
+    """Rollouts can share a batch if this is equal."""
+    world, probe = rollout.world, rollout.probe
+    return world.canvas, world.knobs, rollout.start, rollout.steps, Probe if isinstance(probe, Probe) else probe
 
 
 def _weights(probe: object) -> Floats:

@@ -1,6 +1,7 @@
 """What every back end is asked to do, and what it answers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -127,3 +128,16 @@ class Engine(Protocol):
         """Whether its draws are keyed, and so move with the seed."""
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]: ...
+
+
+def by_group(
+    rollouts: Sequence[Rollout], key: Callable[[Rollout], Hashable], advance: Callable[[list[Rollout]], list[Advance]]
+) -> list[Advance]:
+    """Advance together the rollouts whose keys are equal, and answer in the order asked."""
+    groups = defaultdict(list)
+    for rollout in rollouts:
+        groups[key(rollout)].append(rollout)
+    advances: dict[Rollout, Advance] = {}
+    for group in groups.values():
+        advances.update(zip(group, advance(group), strict=True))
+    return [advances[rollout] for rollout in rollouts]

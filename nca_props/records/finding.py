@@ -54,6 +54,8 @@ class Tally(Record):
     """The commonest kind."""
     failures: dict[str, int] = {}
     """How many trials failed in each way."""
+    samples: int | None = None
+    """How many distinct samples the trials ran on, if the task has a data set."""
     clipped: bool = False
 
     def __getattr__(self, name: str) -> Any:

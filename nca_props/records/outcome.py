@@ -23,6 +23,8 @@ class Outcome:
     """The condition leaves too little of the job to judge, so surviving it shows nothing."""
     repeated: bool = False
     """The condition could not have mattered: this is the training trial of the same rng, which met no wall."""
+    sample: int | None = None
+    """Which sample of the task's data set it ran on."""
     strain: float = 0.0
     """A finite score that rises smoothly toward failure. It guides searches and decides nothing."""
     cost: int = 1

@@ -116,7 +116,8 @@ def evidence_text(verdict: Verdict) -> str:
     if verdict.evidence is None or not verdict.evidence.trials:
         return f"not falsified in {counted(verdict.conditions, 'condition')}" * (verdict.status == "held")
     verb = "met the check" if verdict.predicate else "survived"
-    return f"{survival(verdict.evidence)} {verb} ({interval_text(verdict.evidence)})"
+    samples = f", on {counted(count, 'distinct sample')}" if (count := verdict.evidence.samples) else ""
+    return f"{survival(verdict.evidence)} {verb} ({interval_text(verdict.evidence)}){samples}"
 
 
 def by_construction(verdict: Verdict) -> bool:

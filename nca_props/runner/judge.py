@@ -77,6 +77,7 @@ class Judge:
     def verdict(self, progress: Progress) -> Outcome:
         trial, cost = self.trial, max(progress.cost, progress.steps, 1)
         shared: dict[str, Any] = {"clipped": trial.episode.clipped, "cost": cost, "state": progress.state}
+        shared["sample"] = trial.episode.sample
         if not progress.finite:
             return Outcome(False, np.inf, "non-finite", least_threshold=np.inf, strain=np.log(1e6), **shared)
         held, survived = self.held(progress), progress.survived(trial.card.hold_steps)

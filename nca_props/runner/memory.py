@@ -32,7 +32,7 @@ class Memory:
 
 
 def _size(progress: Progress) -> int:
-    return progress.state.cells.nbytes + OVERHEAD
+    return progress.state.nbytes + OVERHEAD
 
 
 GROWN = Memory(48 << 20)

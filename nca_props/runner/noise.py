@@ -1,13 +1,14 @@
 """Keyed noise, at any rank. It leaves a task's input channels alone."""
 
 from functools import reduce
+from itertools import chain, repeat
 
 import numpy as np
 
 from nca_props.engine import keyed
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import World
-from nca_props.model.arrays import Ints, Mask
+from nca_props.model.arrays import Floats, Mask
 from nca_props.runner.task import Task
 
 
@@ -15,23 +16,26 @@ def gaussian(
     state: Patch, sigma: float, world: World, purpose: str, step: int, task: Task, everywhere: bool = False
 ) -> Patch:
     """On the living cells, or on all."""
+
+    def drawn(cells: Mask, *corner: int) -> Floats:
+        # Each cell's place from the seed, with the dimensions before the last hashed into one.
+        places = zip(world.offsets, np.nonzero(cells), chain(corner, repeat(0)), strict=False)
+        *leading, last = (along[at + by] for along, at, by in places)
+        rows, key = reduce(keyed.absorb, leading) if leading else 0 * last, keyed.key_for(world.rng, purpose)
+        return np.float32(sigma) * keyed.gaussians(key, step, rows, last, task.channels - task.inputs)
+
     if everywhere or not task.life:
-        state, cells = Patch(state.on(world.canvas)), np.ones(world.canvas, bool)
-    else:
-        state, cells = _living(state, world, *task.life)
-    rows, columns = _positions(state, cells, world)
-    noise = keyed.gaussians(keyed.key_for(world.rng, purpose), step, rows, columns, state.cells.shape[-1] - task.inputs)
-    state.cells[..., task.inputs :][cells] += np.float32(sigma) * noise
+        return state.plus(drawn(np.ones(world.canvas, bool)).reshape(*world.canvas, -1))
+    state, cells = _living(state, world, *task.life)
+    state.cells[..., task.inputs :][cells] += drawn(cells, state.top, state.left)
     return state
 
 
-def uniform(state: Patch, width: float, world: World, inputs: int) -> Patch:
+def uniform(state: Patch, width: float, world: World, task: Task) -> Patch:
     """From -width / 2 to width / 2, on every cell."""
-    whole = Patch(state.on(world.canvas))
     cells = reduce(keyed.absorb, world.positions, keyed.at_step(keyed.key_for(world.rng, "seed noise"), 0))
-    for channel in range(inputs, whole.cells.shape[-1]):
-        whole.cells[..., channel] += width * (keyed.absorb(cells, channel) / keyed.RANGE - 0.5)
-    return whole
+    shares = [np.float32(keyed.absorb(cells, channel) / keyed.RANGE) for channel in range(task.inputs, task.channels)]
+    return state.plus(width * (np.stack(shares, -1) - 0.5))
 
 
 def _living(state: Patch, world: World, channel: int, threshold: float) -> tuple[Patch, Mask]:
@@ -49,10 +53,3 @@ def _living(state: Patch, world: World, channel: int, threshold: float) -> tuple
     for _ in world.canvas:
         hot = np.moveaxis(hot[:-2] | hot[1:-1] | hot[2:], 0, -1)
     return state, hot
-
-
-def _positions(state: Patch, cells: Mask, world: World) -> tuple[Ints, Ints]:
-    """Two numbers for each cell's place from the seed. Dimensions before the last are hashed into the first."""
-    corner = (state.top, state.left, *[0] * len(world.canvas))
-    *leading, last = (along[at + by] for along, at, by in zip(world.offsets, np.nonzero(cells), corner, strict=False))
-    return reduce(keyed.absorb, leading) if leading else 0 * last, last

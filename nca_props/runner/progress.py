@@ -55,7 +55,7 @@ class Progress:
         return self.finite and self.streak >= min(hold_steps, self.since_shock)
 
     def moved(self, down: int, right: int) -> "Progress":
-        state = replace(self.state, top=self.state.top + down, left=self.state.left + right)
+        state = Patch(self.state.cells, self.state.top + down, self.state.left + right)
         box = self.reach
         return replace(self, state=state, reach=box and (box[0] + down, box[1] + down, box[2] + right, box[3] + right))
 

@@ -68,5 +68,6 @@ def region_text(region: Mapping[str, Any], space: Space) -> str:
     for key, given in region.items():
         axis = space.axis(key)
         shown = dict.fromkeys(map(axis.domain.show, axis.extent(given)))
-        parts.append(f"{axis.title} {(' to ' if axis.ordered else ', ').join(shown)}")
+        text = (" to " if axis.ordered else ", ").join(shown)
+        parts.append(axis.title if text == "true" else f"{axis.title} {text}")
     return "; ".join(parts)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from itertools import count
 from math import prod
 from typing import Any, Generic
 
@@ -12,7 +12,7 @@ from PIL import Image
 from typing_extensions import TypeVar
 
 from nca_props.engine.driver import drive
-from nca_props.engine.rollout import Engine
+from nca_props.engine.rollout import Engine, Rollout
 from nca_props.model.arrays import Floats
 from nca_props.model.custom import Custom, OwnAxis
 from nca_props.records.axis import Axis
@@ -64,7 +64,7 @@ class Runner(Generic[T]):
         """`grid` is that of the training condition."""
         self.task, self.engine, self.grid = task, engine, grid
         self.custom, self.traits = custom or Custom(), traits or Traits()
-        self.threshold, self.engine_name, task.channels = task.card.threshold, engine.name, engine.channels
+        self.threshold, task.channels = task.card.threshold, engine.channels
         self.identity = object()
         """Tells this model's states from any other's in the cache."""
         self.geometries = geometries(self.custom)
@@ -75,7 +75,11 @@ class Runner(Generic[T]):
         self.plan = task.plan(self)
         self.space = Space(self._axes(read_training(task.card.training, Space(self._axes({})))), self._tidy)
 
-    @cached_property
+    @property
+    def engine_name(self) -> str:
+        return self.engine.name
+
+    @property
     def batch(self) -> int:
         """How many cases it would rather evaluate at once."""
         wanted = self.engine.batch
@@ -88,6 +92,11 @@ class Runner(Generic[T]):
     def trial(self, case: Case) -> Trial:
         return Trial(self, case)
 
+    def first_rollout(self) -> Rollout:
+        """A training trial's, as a sample of the work."""
+        trial = self.trial(Case(Condition(), 0))
+        return Rollout(trial.world, trial.first_state(), 0, trial.steps, trial.judge.probe)
+
     def evaluate(self, cases: Sequence[Case], states: bool = False) -> list[Outcome]:
         """With `states`, each outcome has its last state."""
         return drive(self.engine, (self._outcome(self.trial(case), states) for case in cases))
@@ -96,8 +105,10 @@ class Runner(Generic[T]):
         return [progress for progress, _ in drive(self.engine, (self.trial(case).play() for case in cases))]
 
     def prepare(self) -> dict[str, Any]:
+        numbers = count()
+
         def run(settings: Sequence[Mapping[str, Any]]) -> list[Any]:
-            cases = [Case(self.space.condition(each), derive_rng("prepare", n)) for n, each in enumerate(settings)]
+            cases = [Case(self.space.condition(each), derive_rng("prepare", next(numbers))) for each in settings]
             trials = map(self.trial, cases)
             return drive(self.engine, (trial.unjudged() for trial in trials))
 

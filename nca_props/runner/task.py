@@ -51,6 +51,8 @@ class Episode:
     """A shock of this trial's own, from the state [C, *grid] after `steps` to the one that it recovers from."""
     clipped: bool = False
     """Too little of the job is left to judge, so the trial satisfies no claim."""
+    sample: int | None = None
+    """Which sample of a data set this is. A verdict then says how many distinct ones it rests on."""
     canvas: tuple[int, ...] | None = None
     """The whole grid, if `state` is a Patch of it."""
     turn: Callable[[Ints], Ints] | None = None

@@ -40,7 +40,7 @@ def compare_shifted(trial: Trial, shift: tuple[int, ...]) -> Steps[Outcome]:
         down, right = margins = [(times - 1) * size // 2 for size in world.canvas]
         seed = tuple(at + by for at, by in zip(world.seed, margins, strict=True))
         roomy = replace(world, canvas=tuple(times * size for size in world.canvas), seed=seed)
-        state = replace(state, top=state.top + down, left=state.left + right)
+        state = Patch(state.cells, state.top + down, state.left + right)
         yield from found.add(roomy, state, trial.steps, tuple(times * by for by in shift))
     excess = float((found.by_shift - CHANCE * found.by_chance).max().clip(0))
     if excess <= TOLERANCE:
@@ -79,7 +79,7 @@ class _Comparison:
         return here.state
 
     def _gaps(self, before: Floats, one: Floats, other: Floats) -> Floats:
-        """The largest relative difference of two steps [cells, C]: in the cells, and in the values, that both updated."""
+        """The largest relative difference of two steps [cells, C]: in the cells, and the values, that both updated."""
         changed = (one != before, other != before)
         cells = self.coupled or np.all([part.any(1, keepdims=True) for part in (*changed, one, other)], 0)
         gaps = abs(one - other) * cells / abs(one).max(initial=1)

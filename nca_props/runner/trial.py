@@ -132,7 +132,7 @@ class Trial:
         rounds: list[Mask | None] = [*masks] or [None]
         for number, mask in enumerate(rounds, 1):
             state, last = progress.state, number == len(rounds)
-            state = state if mask is None or unwounded else wounds.erased(state, mask, self.task.inputs)
+            state = state if mask is None or unwounded else state.erased(mask, self.task.inputs)
             progress = progress.shocked(self._disturbed(state, progress.steps) if last else state)
             self._tell("shock", progress)
             steps = self.card.recovery_steps if last else self.card.wound_gap
@@ -143,7 +143,7 @@ class Trial:
         state = self.episode.state
         state = state if isinstance(state, Patch) else self.patch(state, "Your task's start")
         width = self.values.get("seed_noise", self.card.seed_noise)
-        return noise.uniform(state, width, self.world, self.task.inputs) if width else state
+        return noise.uniform(state, width, self.world, self.task) if width else state
 
     def advance(self, progress: Progress, judge: Judge | None, steps: int) -> Steps[Progress]:
         end, sigma, hold = progress.steps + steps, self.values.get("step_noise"), self.card.hold_steps
@@ -179,9 +179,8 @@ class Trial:
         return array[np.argsort(order)] if order else array
 
     def tensor(self, state: Patch) -> "Tensor":
-        import torch
-
-        return torch.as_tensor(self.array(state))
+        tensor, order = state.tensor(self.world.canvas).movedim(-1, 0), self.runner.traits.order
+        return tensor[np.argsort(order).tolist()] if order else tensor
 
     def patch(self, array: Any, source: str) -> Patch:
         """The inverse of `array`, for a state that the user's code made."""

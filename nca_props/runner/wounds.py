@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from nca_props.engine import keyed
-from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import World
 from nca_props.model.arrays import Floats, Ints, Mask
 from nca_props.model.custom import Custom
@@ -60,7 +59,7 @@ class Site:
 
     @cached_property
     def turned(self) -> list[Floats]:
-        """The offsets along the wound, and then across it. One angle cannot turn a grid of another rank: the rng does."""
+        """The offsets along the wound, and then across it. On a grid of another rank, the rng turns it."""
         sine, cosine, rank = math.sin(self.radians), math.cos(self.radians), len(self.offsets)
         frame: Any = [(sine, cosine), (cosine, -sine)]
         if rank != 2:
@@ -130,9 +129,3 @@ def wound(
     covered = body.weights[order].cumsum()
     mask: Mask = rank <= ranks[order[covered.searchsorted(severity * covered[-1])]]
     return mask
-
-
-def erased(state: Patch, mask: Mask, inputs: int = 0) -> Patch:
-    cells = state.cells.copy()
-    cells[..., inputs:][mask[state.window]] = 0
-    return replace(state, cells=cells)

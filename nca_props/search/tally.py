@@ -19,6 +19,7 @@ class Tallier:
         self._measures: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self._failures: Counter[str] = Counter()
         self._clipped = False
+        self._samples: set[int | None] = set()
 
     def add(self, outcomes: Sequence[Outcome]) -> "Tallier":
         for outcome in outcomes:
@@ -26,6 +27,7 @@ class Tallier:
                 self._measures[name].extend(() if value is None else (value,))
         self._failures.update(o.failure or "failed" for o in outcomes if not o.survived)
         self._clipped |= any(o.clipped for o in outcomes)
+        self._samples.update(o.sample for o in outcomes)
         return self
 
     def tally(self) -> Tally:
@@ -42,6 +44,7 @@ class Tallier:
             measures={name: _quantile(values, 0.5) for name, values in measures.items()},
             failures=dict(self._failures.most_common()),
             failure=self._failures.most_common(1)[0][0] if self._failures else None,
+            samples=len(self._samples - {None}) or None,
             clipped=self._clipped,
         )
 

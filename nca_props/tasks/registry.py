@@ -16,7 +16,7 @@ from nca_props.model.subject import BUNDLED, DEFAULT_CHECKPOINT, Subject, locate
 from nca_props.records.errors import InputError, suggestion
 from nca_props.runner.runner import Runner
 
-TASKS = ("growth", "maze")
+TASKS = ("growth", "maze", "texture", "labels")
 """Each has a module `load`, with complete(subject, checkpoint, target, custom) and start(subject, custom, device)."""
 
 
@@ -72,16 +72,26 @@ def start_runner(subject: Subject, custom: Custom | None = None, device: str = "
         if (custom.score or custom.seed) and subject.card["task"] != "growth":
             raise InputError("A score or a seed of your own is for growth only. For another task, write a Task.")
         runner: Runner = loader.start(subject, custom, device)
+        if device != "cpu":
+            subject.notes.extend(_vet(runner, loader.start(subject, custom, "cpu"), subject.notes))
         # A claim that cannot be read is bad input, which should not wait until its test runs.
         runner.claims()
+        # Kept with the subject, this is worked out once however many workers there are.
+        subject.prepared.update(subject.prepared or runner.prepare())
     except InputError as error:
         card = card_path(Path(subject.source))
         raise InputError(f"{card if card.is_file() else subject.source}: {error}") from None
-    # Kept with the subject, this is worked out once however many workers there are.
-    if not subject.prepared:
-        subject.prepared.update(runner.prepare())
     runner.task.prepared = subject.prepared
     return runner
+
+
+def _vet(runner: Runner, on_cpu: Runner, said: list[str]) -> list[str]:
+    """Give the runner whichever engine the card deserves. Returns what is new to say of that."""
+    from nca_props.engine.gpu.vetting import vetted
+
+    cards = getattr(runner.engine, "choices", lambda: [runner.engine])()
+    runner.engine, notes = vetted(cards, on_cpu.engine, on_cpu.first_rollout())
+    return [note for note in notes if note not in said]
 
 
 def _loader(subject: Subject, custom: Custom, where: object) -> ModuleType:

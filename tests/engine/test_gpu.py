@@ -27,7 +27,7 @@ def test_a_batch_of_differing_conditions_equals_the_plain_step():
 
 
 @needs_triton
-def test_the_kernel_compiles_for_an_h100(tmp_path):
+def test_the_kernel_compiles_within_the_shared_memory_of_a_t4(tmp_path):
     run("compiles", TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
 
 

@@ -71,4 +71,5 @@ def assert_equals_plain_step(rule, rollout, advance):
     canvas = rollout.world.canvas
     assert advance.finite
     np.testing.assert_allclose(advance.state.on(canvas), plain.state.on(canvas), atol=1e-4, rtol=1e-4)
-    np.testing.assert_allclose(advance.sums, plain.sums, atol=1e-2, rtol=1e-4)
+    if rollout.probe:
+        np.testing.assert_allclose(advance.sums, plain.sums, atol=1e-2, rtol=1e-4)

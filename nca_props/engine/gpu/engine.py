@@ -1,6 +1,5 @@
 """Rollouts in, one launch out."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,19 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nca_props.engine.cpu.engine import SparseEngine
-from nca_props.engine.cpu.network import SLOPES
+from nca_props.engine.dense import plain_engine
 from nca_props.engine.gpu import kernel
 from nca_props.engine.gpu.layout import lay_out
 from nca_props.engine.halving import within_memory
 from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Advance, Rollout
+from nca_props.engine.rollout import Advance, Engine, Rollout, by_group
 from nca_props.model.arrays import Floats
-from nca_props.model.rule import ALPHA, Rule, turned
+from nca_props.model.rule import ALPHA, LEAK, Rule, turned
 
+SLOPES = {"relu": 0.0, "leaky_relu": LEAK}
 MOST_CHANNELS, MOST_UNITS, MOST_FILTERS = 32, 256, 4
 """The weights stay on the chip for a whole rollout."""
-LAUNCH = {"TILE": 64, "BLOCK": 256, "num_warps": 4, "num_stages": 1}
+TILES = (64, 32, 16)
+"""Cells that go through the network together. A card with less shared memory needs a smaller tile."""
+LAUNCH = {"BLOCK": 256, "num_warps": 4, "num_stages": 1}
 
 
 def fits(rule: Rule[Floats]) -> bool:
@@ -36,22 +37,21 @@ class TritonEngine:
     batch = 2048
     keyed = True
 
-    def __init__(self, rule: Rule[Floats], device: str, fewest: int = 4) -> None:
-        """A GPU is slower than one core on a single trial, so fewer than `fewest` rollouts run on the CPU kernel."""
-        self.rule, self.channels, self._device, self._fewest = rule, rule.channels, device, fewest
-        self._cpu = SparseEngine(rule)
+    def __init__(self, rule: Rule[Floats], device: str, tile: int = TILES[0]) -> None:
+        self.rule, self.channels, self._device, self._tile = rule, rule.channels, device, tile
         self._depth, self._units = _tile_size(rule.channels), _tile_size(len(rule.layers[0].bias))
         self._weights = lru_cache(4)(self._uploaded)
 
+    @staticmethod
+    def alike(rollout: Rollout) -> float:
+        return rollout.world.angle
+
+    def choices(self) -> list[Engine]:
+        """What to try on a card, the best first."""
+        return [*(TritonEngine(self.rule, self._device, tile) for tile in TILES), plain_engine(self.rule, self._device)]
+
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
-        by_angle = defaultdict(list)
-        for rollout in rollouts:
-            by_angle[rollout.world.angle].append(rollout)
-        advances: dict[Rollout, Advance] = {}
-        for group in by_angle.values():
-            done = self._cpu.advance(group) if len(group) < self._fewest else within_memory(self._together, group)
-            advances.update(zip(group, done, strict=True))
-        return [advances[rollout] for rollout in rollouts]
+        return by_group(rollouts, self.alike, lambda group: within_memory(self._together, group))
 
     def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
         rule, layout = self.rule, lay_out(batch, self.rule.alive_wraps)
@@ -66,6 +66,7 @@ class TritonEngine:
         used, hot = (cells != 0).any(1).to(torch.int8), (cells[:, ALPHA] > rule.alive_threshold).to(torch.int8)
         sums = torch.zeros(sum(rollout.steps for rollout in batch), 3, device=self._device)
         costs = torch.zeros(len(batch), dtype=torch.int64, device=self._device)
+        major = torch.cuda.get_device_capability(cells.device)[0] if cells.is_cuda and not torch.version.hip else None
         with torch.cuda.device(cells.device if cells.is_cuda else -1):
             kernel.advance[(len(batch),)](
                 plans, self._sent([layout.step_sizes], np.float32), self._sent(layout.tables, np.int32),
@@ -73,7 +74,8 @@ class TritonEngine:
                 used, hot, torch.zeros_like(hot), torch.zeros_like(hot), self._sent([layout.wound], np.int8),
                 self._sent(layout.goals, np.float32), sums, costs, *self._weights(batch[0].world.angle),
                 SLOPES[rule.activation], rule.alive_threshold, *(rule.clamp or (0.0, 0.0)),
-                DEPTH=self._depth, HIDDEN=self._units, FILTERS=len(rule.filters), CLAMPED=bool(rule.clamp), **LAUNCH,
+                DEPTH=self._depth, HIDDEN=self._units, FILTERS=len(rule.filters), CLAMPED=bool(rule.clamp),
+                PRECISION=precision(major), TILE=self._tile, **LAUNCH,
             )  # fmt: skip
 
         states = _fetched(canvases, plans.view(len(batch), -1)[:, -4:].tolist())
@@ -108,6 +110,14 @@ class TritonEngine:
     def _sent(self, arrays: Sequence[Any], dtype: Any) -> Tensor:
         flat = np.concatenate([array.ravel() for array in arrays], dtype=dtype, casting="unsafe")
         return torch.from_numpy(flat).to(self._device)
+
+
+def precision(major: int | None) -> str:
+    """For an NVIDIA card of this generation, or None for another make.
+
+    Plain tf32 drifts by tenths within sixty steps. Three passes of it have float32's accuracy, where there is any.
+    """
+    return "tf32x3" if major and major >= 8 else "ieee"
 
 
 def _tile_size(size: int) -> int:

@@ -52,7 +52,9 @@ def any_around(flags, rows, columns, y, x):
 
 
 @triton.jit
-def next_values(cells, rows, columns, y, x, network, step_size, DEPTH: tl.constexpr, FILTERS: tl.constexpr):
+def next_values(
+    cells, rows, columns, y, x, network, step_size, DEPTH: tl.constexpr, FILTERS: tl.constexpr, PRECISION: tl.constexpr
+):
     taps, firsts, first_bias, second, second_bias, slope = network
     channels = tl.arange(0, DEPTH)[None, :]
     seen = (tl.zeros((y.shape[0], DEPTH), tl.float32),) * FILTERS
@@ -64,11 +66,10 @@ def next_values(cells, rows, columns, y, x, network, step_size, DEPTH: tl.conste
             seen += (so_far[f] + neighbour * tl.load(taps + (f * 9 + n) * DEPTH + channels),)
     hidden = tl.zeros((y.shape[0], first_bias.shape[1]), tl.float32) + first_bias
     for f in tl.static_range(FILTERS):
-        # Plain tf32 drifts by tenths within sixty steps. Three passes of it have float32's accuracy.
-        hidden = tl.dot(seen[f], firsts[f], hidden, input_precision="tf32x3")
+        hidden = tl.dot(seen[f], firsts[f], hidden, input_precision=PRECISION)
     hidden = tl.where(hidden < 0, hidden * slope, hidden)
     own = tl.load(cells + (tl.load(rows + y + 1) + x)[:, None] * DEPTH + channels)
-    return own + step_size * (tl.dot(hidden, second, input_precision="tf32x3") + second_bias)
+    return own + step_size * (tl.dot(hidden, second, input_precision=PRECISION) + second_bias)
 
 
 @triton.jit
@@ -82,7 +83,7 @@ def advance(
     plans, step_sizes, tables, cells, updated, places, used, hot, warm, before, wound, goal, sums, costs,
     taps, first_weight, first_bias, second_weight, second_bias, slope, threshold, low, high,
     DEPTH: tl.constexpr, HIDDEN: tl.constexpr, FILTERS: tl.constexpr, CLAMPED: tl.constexpr,
-    TILE: tl.constexpr, BLOCK: tl.constexpr,
+    PRECISION: tl.constexpr, TILE: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """`hot` is alpha above the threshold before the update, and `warm` after it. A cost of -1 means non-finite."""
     plan = plans + tl.program_id(0) * FIELD_COUNT
@@ -152,7 +153,16 @@ def advance(
             tile = first + tl.arange(0, TILE)
             place = tl.load(places + tl.minimum(tile, count - 1))
             values = next_values(
-                cells, rows, columns, place // (width + 1), place % (width + 1), network, step_size, DEPTH, FILTERS
+                cells,
+                rows,
+                columns,
+                place // (width + 1),
+                place % (width + 1),
+                network,
+                step_size,
+                DEPTH,
+                FILTERS,
+                PRECISION,
             )
             if CLAMPED:
                 values = clip(values, low, high)

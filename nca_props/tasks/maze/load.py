@@ -62,6 +62,4 @@ def _module(task: Pathfinding, grid: tuple[int, int], subject: Subject, custom: 
     except InputError:
         raise InputError("The size of the module's state is unknown. Give it as `channels` in the card.") from None
     contract = {"returns_inputs": not card.masks, "inputs_first": card.inputs_first or not card.masks}
-    return own.open_for(
-        task, subject, custom, device, grids=[grid], channels=channels + task.inputs * card.masks, **contract
-    )
+    return own.open_for(task, subject, custom, device, (channels + task.inputs * card.masks, grid), **contract)

@@ -10,7 +10,7 @@ from nca_props.engine.rollout import Probe, Rollout
 from nca_props.model.arrays import Tensors
 from nca_props.records.condition import Case, Condition
 from nca_props.runner.trial import Trial
-from nca_props.runner.wounds import GEOMETRIES, erased, wound
+from nca_props.runner.wounds import GEOMETRIES, wound
 from nca_props.tasks.growth.task import GrowthRunner
 
 WOUNDED_SHARE = 3 / 8
@@ -66,4 +66,4 @@ class Pool:
         shape = GEOMETRIES[generator.choice(self.regime.damage)]
         # Severity is an area, and it is the wound's width that is drawn evenly.
         severity = self.regime.severity * generator.random() ** 2
-        return erased(state, wound(shape, severity, trial.body, trial.world, *trial.placed(0)))
+        return state.erased(wound(shape, severity, trial.body, trial.world, *trial.placed(0)))

@@ -37,7 +37,7 @@ def train_growth(path: Path, regime_name: str, size: int | None, run: Run, devic
         raise InputError(f"{path} has no alpha above {card.alive_threshold}, so none of its cells would be alive.")
     rule = untrained(run.rng)
     trainee = GrowthTrainee(
-        growth_runner(_fitted(card, target, regime), target, engine_for(rule, device)), rule, regime, device
+        growth_runner(_fitted(card, target, regime), target, engine_for(rule)), rule, regime, device
     )
     copy_target(path, run)
     train(trainee, run, {"regime": repr(regime), "size": size, "target": digest(path.read_bytes())}, watch)

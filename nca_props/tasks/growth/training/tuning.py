@@ -43,7 +43,6 @@ class Tuner(GrowthTrainee):
         damage, severity = (runner.space.axis(key).trained or () for key in ("damage", "severity"))
         shapes = tuple(shape for shape in damage if shape not in held_out) if any(severity) else ()
         super().__init__(runner, rule, Regime(POOL, shapes, max(severity, default=0)), device)
-        self.device = device
         # Growing in fewer steps is a race, not a robustness. Equal updates would count the fire rate twice.
         rays = [r for r in runner.space.rays if r.main and r.name != "steps-below" and r.variant != "equal updates"]
         self.conditions = {ray.name: self._unclipped(ray) for ray in rays if topic(ray) not in held_out}
@@ -80,8 +79,8 @@ class Tuner(GrowthTrainee):
         return self.learn(steps, lessons, generator)
 
     def engine(self) -> Engine:
-        """It runs the weights as they stand."""
-        return engine_for(frozen(self.rule), self.device)
+        """It runs the weights as they stand, on the CPU, which is quicker than a card at single trials."""
+        return engine_for(frozen(self.rule))
 
     def topics(self) -> set[str]:
         """What it has trained on."""

@@ -1,0 +1,1 @@
+"""Telling the class of an image, or of each of its cells."""

@@ -1,0 +1,1 @@
+"""Forming a texture over the whole canvas, keeping it, and repairing it."""
