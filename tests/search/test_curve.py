@@ -49,7 +49,7 @@ def test_a_crossing_past_the_range_has_only_its_inner_end(start, end):
 
 
 def test_a_curve_that_starts_below_crosses_at_the_origin():
-    found = fit({level: (0, 50) for level in (3, 4, 5)}, 0.9)
+    found = fit(dict.fromkeys((3, 4, 5), (0, 50)), 0.9)
     assert (found.claimed.estimate.value, found.halfway.estimate.high, found.area.low) == (3, 3, 0)
 
 

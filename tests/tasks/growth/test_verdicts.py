@@ -7,6 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import nca_props
 from nca_props.engine.dense import DenseEngine
@@ -28,6 +29,7 @@ class Puppet:
 
     pose: object
     target: object = None
+    align: tuple = ()
 
     channels = 4
 
@@ -36,7 +38,7 @@ class Puppet:
         return torch.tensor(np.stack(posed), dtype=torch.float32).movedim(-1, 1)
 
     def outcome(self, **settings):
-        card = GrowthCard(canvas=64, steps=24, recovery_steps=40)
+        card = GrowthCard(canvas=64, steps=24, recovery_steps=40, align=self.align)
         task = growth_runner(card, TARGET if self.target is None else self.target, DenseEngine(self))
         return task.evaluate([Case(task.space.condition(settings), 0)])[0]
 
@@ -114,4 +116,58 @@ def test_measures_equal_their_formulas(sigma, rng):
     assert outcome.final_loss == pytest.approx(((state - target) ** 2).mean(), rel=1e-3)
     assert outcome.measures["detail"] == pytest.approx(
         (state[..., :3] * markings).sum() / (markings**2).sum(), rel=1e-3
+    )
+
+
+def corner_fades(heals):
+    """From step 30 the target's last rows vanish of themselves. The rest is restored at each step, if it `heals`."""
+
+    def pose(state, step):
+        posed = on_canvas(TARGET) if heals or step <= 24 else state.copy()
+        posed[46:] *= step < 30
+        return posed
+
+    return Puppet(pose)
+
+
+def test_a_wound_is_not_blamed_for_what_happens_without_it():
+    assert corner_fades(heals=True).outcome(erase="46:64,0:64").survived
+    assert corner_fades(heals=False).outcome(erase="30:33,30:33").failure == "unhealed"
+
+
+def test_a_failure_names_the_criterion_and_the_threshold_that_would_have_passed():
+    faint = Puppet(lambda state, step: 0.6 * on_canvas(TARGET)).outcome()
+    assert (faint.breach.measure, faint.breach.limit) == ("error", 0.1)
+    assert (faint.breach.value, faint.least_threshold) == pytest.approx((0.16, 0.16), abs=1e-4)
+    scarred = Puppet(lambda state, step: on_canvas(TARGET) if step == 1 else state).outcome(severity=0.03)
+    assert (scarred.breach.measure, scarred.least_threshold) == ("wound_error", np.inf)
+    assert (scarred.breach.value, scarred.breach.limit) == pytest.approx((1, 0.25), abs=1e-4)
+
+
+def turned(image, degrees):
+    return ndimage.rotate(image, degrees, reshape=False, order=1)
+
+
+@pytest.mark.parametrize(
+    ("state", "failure", "enough", "too_few"),
+    [
+        (np.roll(on_canvas(TARGET), (9, -7), (0, 1)), "moved", ["shift"], ["rotation", "reflection"]),
+        (turned(on_canvas(TARGET), 113), "turned", ["rotation", "shift"], ["shift", "reflection"]),
+        (np.rot90(on_canvas(TARGET))[:, ::-1], "mirrored", ["rotation", "reflection", "shift"], ["rotation", "shift"]),
+        (np.roll(on_canvas(TARGET)[::-1], 1, 0), "mirrored", ["reflection"], ["rotation"]),
+    ],
+)
+def test_a_pattern_that_only_lies_otherwise_is_named_so_and_passes_with_align(state, failure, enough, too_few):
+    assert Puppet(lambda *_: state).outcome(steps=2).failure == failure
+    assert Puppet(lambda *_: state, align=enough).outcome(steps=2).error < 0.02
+    assert not Puppet(lambda *_: state, align=too_few).outcome(steps=2).survived
+
+
+def test_align_passes_neither_another_pattern_nor_an_open_wound():
+    every, lying = ["rotation", "reflection", "shift"], turned(on_canvas(TARGET), 200)
+    assert not Puppet(lambda *_: lying[..., [2, 1, 0, 3]], align=every).outcome(steps=2).survived
+    assert not Puppet(lambda *_: lying + 0.2, align=every).outcome(steps=2).survived
+    assert (
+        Puppet(lambda state, step: lying if step == 1 else state, align=every).outcome(severity=0.04).failure
+        == "unhealed"
     )
