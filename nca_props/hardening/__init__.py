@@ -1,1 +1,1 @@
-"""Hardening a growth model on its own failures, and measuring what that changed."""
+"""Hardening a model on its own failures, and measuring what that changed."""

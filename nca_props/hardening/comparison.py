@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from nca_props.harness import Falsified, Harness
 from nca_props.records.plan import Claim
 from nca_props.records.verdict import Verdict
-from nca_props.report.compare import change
 from nca_props.report.terminal import text_table
 from nca_props.report.wording import bracket_text
+from nca_props.search.gate import change
 from nca_props.strategies import conditions
-from nca_props.tasks.growth.training.tuning import topic
+from nca_props.tasks.curriculum import topic
 
 
 def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator[str]:
@@ -17,8 +17,7 @@ def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator
     rows = []
     for claim in old.runner.claims():
         before, after = _verdict(old, claim), _verdict(new, claim)
-        moved = "same" if before.failed == after.failed else "LOST" if after.failed else "gained"
-        rows.append([moved, claim.statement, before.status, after.status])
+        rows.append([_moved(before, after), claim.statement, before.status, after.status])
     yield _section("Claims", rows)
     if not old.context.profile.sweep_trials:
         return
@@ -26,8 +25,7 @@ def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator
         rows = []
         for ray in (ray for ray in old.space.rays if (topic(ray) in trained) == inside):
             was, now = old.boundary(ray.name), new.boundary(ray.name)
-            status = change(was, now).status
-            moved = "untested" if "swept" in (was.status, now.status) and status == "same" else status
+            moved = change(was, now, old.context.probability).status
             rows.append(
                 [moved.upper() if moved in ("lost", "vanished") else moved, ray.title, *map(bracket_text, (was, now))]
             )
@@ -40,6 +38,12 @@ def _verdict(nca: Harness, claim: Claim) -> Verdict:
         return nca.check(conditions(nca, **claim.region), claim)
     except Falsified as falsified:
         return falsified.verdict
+
+
+def _moved(before: Verdict, after: Verdict) -> str:
+    if "undecided" in (before.status, after.status):
+        return "unclear"
+    return "same" if before.failed == after.failed else "LOST" if after.failed else "gained"
 
 
 def _section(title: str, rows: list[list[str]]) -> str:

@@ -45,6 +45,16 @@ def test_train_shows_progress_and_notes_its_command(command, tmp_path):
         ("train dot.png --device tpu", 2, "tpu is not known"),
         ("train dot.png --size 0", 2, "--size"),
         ("harden snail-regenerate --hold-out slices", 2, "Did you mean slice?"),
+        ("train dot.png --size 8x8", 2, "not a whole number"),
+        ("train dot.png --steps 64", 2, "--steps does not apply to an image"),
+        ("train maze --regime grow", 2, "--regime does not apply to mazes"),
+        ("train maze --device cuda", 2, "--device does not apply to mazes"),
+        ("train maze --generator rooms --wall-density 0.3", 2, "--wall-density does not apply"),
+        ("train maze --size 2", 2, "size"),
+        ("harden snail-regenerate --no-evolve", 2, "--no-evolve does not apply to a growth model"),
+        ("harden maze-learned --no-evolve --uniform", 2, "--uniform does not apply"),
+        ("harden maze-learned --target dot.png", 2, "has no target"),
+        ("harden maze-learned --hold-out damage", 2, "neither an axis nor a geometry"),
     ],
 )
 def test_what_goes_wrong_ends_in_one_message(command, line, code, message):

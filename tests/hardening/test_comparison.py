@@ -1,6 +1,12 @@
 from nca_props.hardening.comparison import comparison
 from nca_props.harness import load
-from nca_props.records.boundary import Boundary
+from nca_props.records.boundary import Boundary, Point
+from nca_props.records.finding import Setting, Tally
+
+
+def point(level, holds):
+    tally = Tally(trials=40, survived=40 * holds, interval=(0, 1))
+    return Point(level=level, setting=Setting(settings={}, held_out=[], unknown=[]), tally=tally)
 
 
 def with_edges(name, edges):
@@ -13,9 +19,9 @@ def with_edges(name, edges):
         (ray,) = (ray for ray in nca.space.rays if ray.name == name)
         holds, fails = edges.get(name, ray.levels[:2])
         shared = {key: getattr(ray, key) for key in ("name", "axis", "side", "variant", "title", "capability")}
-        return Boundary(
-            **shared, origin=ray.levels[0], limit=ray.levels[-1], status="bracketed", holds_at=holds, fails_at=fails
-        )
+        ends = {"origin": ray.levels[0], "limit": ray.levels[-1], "holds_at": holds, "fails_at": fails}
+        curve = [point(level, level <= holds) for level in ray.levels[::4] if name in edges]
+        return Boundary(**shared, **ends, status="bracketed", curve=curve)
 
     nca.boundary = boundary
     return nca

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nca_props.hardening.rounds import Plan, harden, held_out
+from nca_props.hardening.rounds import Method, harden, held_out
 from nca_props.harness import load
 from nca_props.model.subject import BUNDLED
 from nca_props.records.errors import InputError
@@ -14,7 +14,7 @@ from nca_props.tasks import training
 from nca_props.tasks.growth.training import tuning
 from nca_props.tasks.training import Run
 
-ONLY_NOISE = Plan(1, ["damage,fire_rate", "canvas", "seed-offset"])
+ONLY_NOISE = Method(1, ["damage,fire_rate", "canvas", "seed-offset"])
 
 
 @pytest.fixture(scope="module")
@@ -35,20 +35,20 @@ def drawn(monkeypatch):
     return conditions
 
 
-def hardened(nca, run, plan, stop_at=None):
+def hardened(nca, run, method, stop_at=None):
     def watch(done, loss):
         if done == stop_at:
             raise KeyboardInterrupt
 
-    return harden(nca, None, run, plan, watch)
+    return harden(nca, None, run, method, watch)
 
 
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
     """Long rollouts cannot be held out, and searching them is most of a round."""
-    unclipped = tuning.Tuner._unclipped
+    unclipped = tuning.GrowthTuner._unclipped
     monkeypatch.setattr(
-        tuning.Tuner, "_unclipped", lambda self, ray: unclipped(self, ray)[: 2 if ray.axis == "steps" else None]
+        tuning.GrowthTuner, "_unclipped", lambda self, ray: unclipped(self, ray)[: 2 if ray.axis == "steps" else None]
     )
 
 
@@ -68,22 +68,22 @@ def test_it_learns_near_its_failure_and_the_card_covers_just_that(snail, tmp_pat
     assert new.header.definitions == snail.header.definitions
 
 
-@pytest.mark.parametrize("plan", [replace(ONLY_NOISE, rounds=2), Plan(uniform=True, hold_out=["canvas"])])
-def test_a_resumed_run_equals_an_unbroken_one(snail, tmp_path, monkeypatch, plan):
+@pytest.mark.parametrize("method", [replace(ONLY_NOISE, rounds=2), Method(uniform=True, hold_out=["canvas"])])
+def test_a_resumed_run_equals_an_unbroken_one(snail, tmp_path, monkeypatch, method):
     monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
     unbroken, broken = (Run(tmp_path / name / "new.safetensors", 4) for name in "ab")
-    hardened(snail, unbroken, plan)
+    hardened(snail, unbroken, method)
     with pytest.raises(KeyboardInterrupt):
-        hardened(snail, broken, plan, stop_at=1)
-    hardened(snail, broken, plan)
+        hardened(snail, broken, method, stop_at=1)
+    hardened(snail, broken, method)
     files = [{path.name: path.read_bytes() for path in run.out.parent.iterdir()} for run in (unbroken, broken)]
     assert files[0] == files[1]
 
 
 def test_all_that_is_drawn_is_on_the_card_and_nothing_held_out_is_drawn(snail, tmp_path, drawn, monkeypatch):
-    monkeypatch.setattr(tuning.Tuner, "learn", lambda self, *batch: setattr(self, "ages", [64, 96]) or 1.0)
+    monkeypatch.setattr(tuning.GrowthTuner, "learn", lambda self, *batch: setattr(self, "ages", [64, 96]) or 1.0)
     monkeypatch.setattr(tuning, "window", lambda trial, *rest: trial)
-    tuner = tuning.Tuner(snail.runner, snail.runner.engine.rule, {"slice", "circle", "noise"}, "cpu")
+    tuner = tuning.GrowthTuner(snail.runner, snail.runner.engine.rule, {"slice", "circle", "noise"}, "cpu")
     for update in range(100):
         tuner.backward(update, np.random.default_rng(update))
     training.write_checkpoint(tmp_path / "new.safetensors", *tuner.checkpoint(), 100, "")
@@ -119,7 +119,7 @@ def test_the_old_checkpoint_is_never_the_new_one(tmp_path):
         shutil.copy(BUNDLED / name, tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InputError, match="never overwrites"):
-        hardened(load(old := tmp_path / "snail-regenerate.safetensors"), Run(old, 1), Plan())
+        hardened(load(old := tmp_path / "snail-regenerate.safetensors"), Run(old, 1), Method())
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -129,7 +129,7 @@ def test_a_model_that_does_not_grow_its_target_is_refused(tmp_path):
     card = (BUNDLED / "snail-regenerate.toml").read_text().replace("target_offset = [0, 0]", "target_offset = [6, 6]")
     (tmp_path / "snail-regenerate.toml").write_text(card)
     with pytest.raises(InputError, match="fails its training condition"):
-        hardened(load(tmp_path / "snail-regenerate.safetensors"), Run(tmp_path / "new.safetensors", 1), Plan())
+        hardened(load(tmp_path / "snail-regenerate.safetensors"), Run(tmp_path / "new.safetensors", 1), Method())
 
 
 @pytest.mark.parametrize("settings", [{"noise": 0.2}, {"fire_rate": 1.0}])

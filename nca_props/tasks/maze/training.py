@@ -1,6 +1,6 @@
-"""Training a path-mask rule on a population of mazes, from scratch or from a checkpoint."""
+"""Training a path-mask rule on the mazes that its card describes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,58 +9,52 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nca_props.model.arrays import Floats, Ints, Tensors
+from nca_props.model.arrays import Tensors
 from nca_props.model.rule import Layer
-from nca_props.model.subject import Subject
 from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
 from nca_props.tasks.maze.card import SIZE, MazeCard
-from nca_props.tasks.maze.evolution import EASY_LOSS, GENERATION_GAP, Population, evolve
 from nca_props.tasks.maze.generators import Distribution
+from nca_props.tasks.maze.grid import Maze
+from nca_props.tasks.maze.oracle import solve
 from nca_props.tasks.maze.rules import convolutions, convolver, first_state, planes
 from nca_props.tasks.training import Run, Watcher, train
 
 BATCH = 16
-POPULATION = 8192
+MOST_MAZES = 8192
 LARGEST_TRAINING_SIDE = 64
 MOST_TRAINING_STEPS = 1024
 SHARPNESS = 8
 """Turns the output's distance from the mark threshold into a logit."""
+NEGLIGIBLE_LOSS = 1e-4
+"""Keeps the gradient of a root finite."""
 STATED = {"format", "task", "convention", "inputs", "inputs_first", "output_channel", "mark_threshold", "activation",
           "size", "generator", "wall_density", "min_distance", "steps", "fire_rate"}  # fmt: skip
 
 
-def train_new(run: Run, settings: Mapping[str, Any], channels: int, evolving: bool, watch: Watcher) -> None:
+def train_maze(run: Run, settings: Mapping[str, Any], channels: int, watch: Watcher) -> None:
     """One 3x3 convolution and a ReLU. `settings` are card fields."""
     card = MazeCard.of(settings, "train maze")
     inputs = channels + len(card.inputs)
     generator, bound = np.random.default_rng(derive_rng(run.rng, "weights")), (9 * inputs) ** -0.5
     shapes = {"rule.weight": (channels, inputs, 3, 3), "rule.bias": (channels,)}
     tensors: Tensors = {name: generator.uniform(-bound, bound, shape) for name, shape in shapes.items()}
-    _fit(run, card, tensors, evolving, {"channels": channels}, watch)
-
-
-def train_on(run: Run, subject: Subject, evolving: bool, watch: Watcher) -> None:
-    card = MazeCard.of(subject.card, subject.name)
-    if not card.masks or card.fire_rate != 1:
-        raise InputError(f"{subject.name} is not a synchronous path-mask rule, the only kind of maze model it trains.")
-    _fit(run, card, subject.tensors, evolving, {"checkpoint": subject.checkpoint_hash}, watch)
-
-
-def _fit(run: Run, card: MazeCard, tensors: Tensors, evolving: bool, origin: dict[str, Any], watch: Watcher) -> None:
-    if max(card.size) > LARGEST_TRAINING_SIDE or not 2 <= card.steps <= MOST_TRAINING_STEPS:
-        raise InputError(
-            f"Training takes mazes of up to {LARGEST_TRAINING_SIDE} cells a side and 2 to {MOST_TRAINING_STEPS:,} "
-            f"steps, not {SIZE.show(card.size)} and {card.steps:,}."
-        )
     run.refuse_overwriting()
-    trainee = MazeTrainee(card, tensors, min(POPULATION, BATCH * run.updates), run.rng, evolving)
-    train(trainee, run, {**card.model_dump(mode="json", include=STATED), **origin, "evolve": evolving}, watch)
+    recipe = card.model_dump(mode="json", include=STATED) | {"channels": channels}
+    train(MazeTrainee(card, tensors, run), run, recipe, watch)
 
 
 class MazeTrainee:
-    def __init__(self, card: MazeCard, tensors: Tensors, mazes: int, rng: int, evolving: bool) -> None:
-        self.card, self.evolving = card, evolving
+    power = 1.0
+    """Each maze's loss is raised to this."""
+
+    def __init__(self, card: MazeCard, tensors: Tensors, run: Run) -> None:
+        if max(card.size) > LARGEST_TRAINING_SIDE or not 2 <= card.steps <= MOST_TRAINING_STEPS:
+            raise InputError(
+                f"Training takes mazes of up to {LARGEST_TRAINING_SIDE} cells a side and 2 to {MOST_TRAINING_STEPS:,} "
+                f"steps, not {SIZE.show(card.size)} and {card.steps:,}."
+            )
+        self.card = card
         learned = partial(torch.tensor, dtype=torch.float32, requires_grad=True)
         self.layers = [Layer(learned(each.weight), learned(each.bias)) for each in convolutions(tensors, card)]
         self.parameters = {
@@ -68,55 +62,59 @@ class MazeTrainee:
             for index, layer in enumerate(self.layers)
             for part, tensor in vars(layer).items()
         }
-        distribution = Distribution(card.generator, card.size, card.wall_density, card.min_distance)
-        generator = np.random.default_rng(derive_rng(rng, "population", *(a.tobytes() for a in tensors.values())))
-        self.population = Population.of([distribution.draw(generator) for _ in range(mazes)])
-        self.evolved_at = -GENERATION_GAP
+        self.distribution = Distribution(card.generator, card.size, card.wall_density, card.min_distance)
+        generator = np.random.default_rng(derive_rng(run.rng, "population", *(a.tobytes() for a in tensors.values())))
+        self.mazes = [self.distribution.draw(generator) for _ in range(min(MOST_MAZES, BATCH * run.updates))]
+        self.lengths: list[int] = []
+        """The shortest and the longest path that it has learnt from."""
 
     def backward(self, update: int, generator: np.random.Generator) -> float:
-        """Half the batches stop at half the budget. The others run on, which teaches the answer to stay."""
-        chosen, half = generator.integers(len(self.population.losses), size=BATCH), self.card.steps // 2
-        steps = half if generator.random() < 0.5 else int(generator.integers(half, self.card.steps + 1))
-        losses = self._losses(self.population, chosen, steps, remembered=half)
-        losses.mean().backward()
-        self.population.losses[chosen] = losses.detach().numpy()
-        loss = float(self.population.losses[chosen].mean())
-        if self.evolving and loss < EASY_LOSS and update - self.evolved_at >= GENERATION_GAP:
-            evolve(self.population, self._fitness, generator)
-            self.evolved_at = update
-        return loss
+        return self.learn([], self.card.steps // 2, generator)
+
+    def learn(self, given: Sequence[Maze], fewest_steps: int, generator: np.random.Generator) -> float:
+        """One batch: the given mazes, and the rest from its own.
+
+        Half the batches stop after the fewest steps. The others run on, which teaches the answer to stay.
+        """
+        mazes = [*given, *(self.mazes[at] for at in generator.integers(len(self.mazes), size=BATCH - len(given)))]
+        steps = fewest_steps if generator.random() < 0.5 else int(generator.integers(fewest_steps, self.card.steps + 1))
+        solutions = [solve(maze) for maze in mazes]
+        paths = torch.as_tensor(np.array([solution.paths for solution in solutions]), dtype=torch.float32)
+        losses = F.binary_cross_entropy_with_logits(self._logits(mazes, steps), paths, reduction="none").mean((1, 2))
+        ((losses + NEGLIGIBLE_LOSS) ** self.power).mean().backward()
+        lengths = self.lengths + [solution.length for solution in solutions if solution.length]
+        self.lengths = [min(lengths), max(lengths)]
+        return float(losses.detach().mean())
 
     def checkpoint(self) -> tuple[Tensors, dict[str, Any]]:
-        card, lengths = self.card, self.population.lengths
-        drawn = {
+        card = self.card
+        fields = card.model_dump(mode="json", include=STATED | {"clamp", "probability"}, exclude_none=True)
+        fields |= {"size": SIZE.show(card.size), "training": self.training()}
+        tensors = {name: tensor.detach().numpy() for name, tensor in self.parameters.items()}
+        return tensors, fields | ({"claims": card.claims} if card.claims else {})
+
+    def training(self) -> dict[str, Any]:
+        card = self.card
+        return {
             "size": SIZE.show(card.size),
-            "path_length": [int(lengths.min()), int(lengths.max())],
+            "path_length": self.lengths,
             "steps": [card.steps // 2, card.steps],
             "fire_rate": card.fire_rate,
             "disconnected": False,
+            "generator": card.generator,
+            "wall_density": card.wall_density,
         }
-        if not self.evolving:
-            # Evolved mazes belong to no generator.
-            drawn |= {"generator": card.generator, "wall_density": card.wall_density}
-        fields = card.model_dump(mode="json", include=STATED | {"clamp", "probability"}, exclude_none=True)
-        fields |= {"size": SIZE.show(card.size), "training": drawn} | ({"claims": card.claims} if card.claims else {})
-        return {name: tensor.detach().numpy() for name, tensor in self.parameters.items()}, fields
 
     def memory(self) -> Tensors:
-        return {**vars(self.population), "evolved_at": np.array(self.evolved_at)}
+        return {"lengths": np.array(self.lengths, np.int64)}
 
     def recall(self, memory: Tensors) -> None:
-        self.evolved_at = int(memory.pop("evolved_at"))
-        self.population = Population(**{name: array.copy() for name, array in memory.items()})
+        self.lengths = memory["lengths"].tolist()
 
-    def _fitness(self, population: Population, chosen: Ints) -> Floats:
-        with torch.no_grad():
-            return self._losses(population, chosen, self.card.steps, remembered=1).numpy()
-
-    def _losses(self, population: Population, chosen: Ints, steps: int, remembered: int) -> Tensor:
-        """Each maze's cross-entropy against its shortest paths. Gradients reach back `remembered` steps."""
-        card = self.card
-        seen = planes(population.mazes(chosen), card)
+    def _logits(self, mazes: Sequence[Maze], steps: int) -> Tensor:
+        """[N, H, W]: whether each cell is on a path. Gradients reach back half the step budget."""
+        card, remembered = self.card, self.card.steps // 2
+        seen = planes(mazes, card)
         state, update = first_state(seen, len(self.layers[-1].bias), card), convolver(self.layers, card, seen)
         with torch.no_grad():
             for _ in range(steps - remembered):
@@ -125,6 +123,4 @@ class MazeTrainee:
             state = update(state)
         # Taken before the last activation, where a cell that is wrongly off still has a gradient.
         output = convolver(self.layers, card, seen, raw=True)(state)[:, card.output_channel]
-        paths = torch.as_tensor(population.paths(chosen), dtype=torch.float32)
-        logits = SHARPNESS * (output - card.mark_threshold)
-        return F.binary_cross_entropy_with_logits(logits, paths, reduction="none").mean((1, 2))
+        return SHARPNESS * (output - card.mark_threshold)
