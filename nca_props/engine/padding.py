@@ -10,10 +10,10 @@ from nca_props.model.rule import Padding
 
 
 @lru_cache(256)
-def starts(size: int, padding: Padding, stride: int) -> Ints:
-    """Where positions -1 to `size` lie in memory. Zero padding points at position `size`, which is kept empty."""
+def starts(size: int, padding: Padding, stride: int, margin: int = 1) -> Ints:
+    """Where each position, and `margin` more on each side, lies in memory. Zeros are read from position `size`."""
     inside = np.arange(size, dtype=np.int64)
     if padding == "zeros":
-        return np.pad(inside, 1, constant_values=size) * stride
+        return np.pad(inside, margin, constant_values=size) * stride
     mode: Any = {"circular": "wrap", "reflect": "reflect", "replicate": "edge"}[padding]
-    return np.pad(inside, 1, mode) * stride
+    return np.pad(inside, margin, mode) * stride

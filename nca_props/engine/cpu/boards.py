@@ -3,15 +3,20 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numpy.typing import NDArray
 
-from nca_props.model.arrays import Mask
+from nca_props.engine.cpu.simd import inner
+from nca_props.model.arrays import Ints, Mask
 
 Board: TypeAlias = NDArray[np.uint64]
 
-NONE, ONE, LAST = np.uint64(0), np.uint64(1), np.uint64(63)
+Span: TypeAlias = tuple[int, int, int]
+"""The half-open range of rows in use, and the canvas's width."""
+
+NONE, ONE, LAST, ALL = np.uint64(0), np.uint64(1), np.uint64(63), ~np.uint64(0)
+ZERO: Any = np.int64(0)
+"""numba would compile a function once more for a plain 0."""
 
 
 def board_of(mask: Mask) -> Board:
@@ -21,21 +26,50 @@ def board_of(mask: Mask) -> Board:
     return octets.view("<u8")
 
 
-@njit(inline="always")
+@inner
 def bit(x: int) -> Any:
     return ONE << np.uint64(x & 63)
 
 
-@njit(inline="always")
+@inner
 def lowest(word: int, bits: Any) -> int:
     """The column of the lowest set bit."""
     return word * 64 + np.int64(trailing_zeros(bits))  # type: ignore[return-value]
 
 
-@njit
-def dilate(source: Board, result: Board, top: int, bottom: int, width: int, wraps: bool) -> None:
-    """Each cell and its eight neighbours, in rows top to bottom. Rows outside those count as empty."""
-    height, words = source.shape
+@inner
+def combine(result: Board, a: Board, b: Board, flip: Any, span: Span) -> None:
+    """The cells of `a` that are in `b`, with `flip` NONE, or that are not, with ALL."""
+    for y in range(np.uint64(span[0]), np.uint64(span[1])):
+        for word in range(result.shape[1]):
+            result[y, word] = a[y, word] & (b[y, word] ^ flip)
+
+
+@inner
+def listed(board: Board, span: Span, places: Ints, count: int) -> int:
+    """Add the cells to the list, after its first `count`. Returns its new length."""
+    for y in range(span[0], span[1]):
+        for word in range(board.shape[1]):
+            bits = board[y, word]
+            while bits:
+                places[np.uint64(count), 0], places[np.uint64(count), 1] = y, lowest(word, bits)
+                bits &= bits - ONE
+                count += 1
+    return count
+
+
+@inner
+def dilate(source: Board, result: Board, spare: Board, radius: int, wraps: bool, span: Span) -> None:
+    """The cells within `radius` of the source's. Rows outside the span count as empty."""
+    combine(result, source, source, NONE, span)
+    for _ in range(radius):
+        combine(spare, result, result, NONE, span)
+        _dilate_once(spare, result, wraps, span)
+
+
+@inner
+def _dilate_once(source: Board, result: Board, wraps: bool, span: Span) -> None:
+    (height, words), (top, bottom, width) = source.shape, span
     edge = np.uint64((width - 1) & 63)
     for y in range(top, bottom):
         up = y - 1 if y > top else height - 1 if wraps and bottom - top == height else y
@@ -47,13 +81,13 @@ def dilate(source: Board, result: Board, top: int, bottom: int, width: int, wrap
             result[y, word] = here | here << ONE | here >> ONE | before >> LAST | after << LAST
             before, here = here, after
         spread = here | here << ONE | here >> ONE | before >> LAST
-        result[y, words - 1] = spread & (~NONE >> (LAST - edge))
+        result[y, words - 1] = spread & (ALL >> (LAST - edge))
         if wraps:
             result[y, words - 1] |= (first & ONE) << edge
             result[y, 0] |= here >> edge
 
 
-@njit
+@inner
 def bounds(board: Board, top: int, bottom: int) -> tuple[int, int, int, int]:
     """The half-open box (top, bottom, left, right) around the set bits. All zero if there are none."""
     first, last, left, right = bottom, 0, board.shape[1] * 64, 0

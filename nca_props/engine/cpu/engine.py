@@ -1,120 +1,127 @@
 """Rollouts in, kernel calls out."""
 
-import hashlib
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
-from numba import njit
 
 from nca_props.engine import keyed
-from nca_props.engine.cpu.boards import Board, board_of, bounds
-from nca_props.engine.cpu.kernel import ALIVE_RULES, REACH, Law, Work, advance, lay_out
-from nca_props.engine.cpu.network import SLOPES, TILE, Grid, Network, aligned, pack
-from nca_props.engine.cpu.simd import LANES
+from nca_props.engine.caching import cached
+from nca_props.engine.cpu import boards, functions, kernel, simd, sums, tiles
+from nca_props.engine.cpu.assembly import STEP_SIZE, Assembly
+from nca_props.engine.cpu.boards import ZERO, board_of, bounds
+from nca_props.engine.cpu.emptiness import from_nothing
+from nca_props.engine.cpu.graph import HERE, Offset
+from nca_props.engine.cpu.kernel import SPARE, USED, Law, Work, advance, mark_first
+from nca_props.engine.cpu.network import program_of
+from nca_props.engine.cpu.schedule import Schedule
+from nca_props.engine.cpu.sums import Watch
+from nca_props.engine.cpu.tiles import TAPS, TILE, Code, Dice, Grid, Scratch, aligned
 from nca_props.engine.padding import starts
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Probe, Rollout, World
-from nca_props.model.arrays import Floats
-from nca_props.model.rule import ALPHA, Rule, turned
+from nca_props.model.arrays import Floats, Ints
+from nca_props.model.program import Program
+from nca_props.model.rule import Activation, Rule, turned
 
-ACTIVATIONS = tuple(SLOPES)
+ACTIVATIONS = get_args(Activation)
+SOURCES = [Path(module.__file__ or "") for module in (boards, functions, kernel, keyed, simd, sums, tiles)]
 
 
-class SparseEngine:
+class KernelEngine:
     name = "numba"
     batch = 1
     keyed = True
 
-    def __init__(self, rule: Rule[Floats]) -> None:
-        self.rule = rule
-        self.channels = rule.channels
-        self._network = lru_cache(4)(lambda angle: pack(turned(rule, angle)))
-        self._sprout = _alpha_from_nothing(rule)
+    def __init__(self, channels: int, schedule_for: Callable[[World], Schedule]) -> None:
+        self.channels, self.schedule_for = channels, schedule_for
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
         return [self._advance(rollout) for rollout in rollouts]
 
     def _advance(self, rollout: Rollout) -> Advance:
-        world, patch = rollout.world, rollout.state
-        probe = rollout.probe or Probe(np.zeros((*world.canvas, 8), np.float32))
-        assert isinstance(probe, Probe)
-        law, wound = self.law(world), probe.wound
-        network = self._network(world.angle)
-        height, width = world.canvas
-        grid, work = workspace(network, world)
-        wounded = np.zeros_like(work.used) if wound is None else board_of(wound)
-        sums = np.zeros((rollout.steps, 3))
-        cost, (top, bottom, left, right) = _run(
-            (np.ascontiguousarray(patch.cells, np.float32), patch.top, patch.left),
-            network, law, grid, work,
-            probe.goal.reshape(-1), wounded, rollout.start, sums,
-        )  # fmt: skip
-        cells = grid.cells.reshape(height + 1, width + 1, grid.depth)[top:bottom, left:right, : self.channels]
-        reach = None if law.everywhere else tuple((work.box + (REACH + 1) * np.array([-1, 1, -1, 1])).tolist())
-        return Advance(Patch(cells.copy(), top, left), sums, cost >= 0, abs(cost), reach)
-
-    def law(self, world: World) -> Law:
-        rule, wraps = self.rule, world.padding == "circular"
-        # The margin covers rounding: evaluating every cell is never wrong, only slow.
-        sprouts = rule.alive == "after" and self._sprout * world.step_size > 0.99 * rule.alive_threshold
-        return Law(
-            ALIVE_RULES.index(rule.alive),
-            np.float32(rule.alive_threshold),
-            wraps,
-            wraps and rule.alive_wraps,
-            rule.alive == "none" or sprouts,
-            float(world.step_size),
-            world.fire_key,
-            keyed.cutoff(world.fire_rate),
-            *world.offsets,
-        )
+        schedule = self.schedule_for(rollout.world)
+        law = schedule.law(rollout.world.step_size)
+        grid, dice, scratch, work, watch, window = workspace(schedule, rollout, schedule.depth)
+        run = partial(_run, schedule.assembly.code, law, grid, dice, scratch, work, watch, window, rollout.start)
+        taken, (top, bottom, left, right) = run(0, rollout.steps)
+        while 0 <= taken < rollout.steps:
+            taken, (top, bottom, left, right) = run(taken, rollout.steps)
+        *box, cost = work.tally.tolist()
+        reach = box[0] - law.reach, box[1] + law.reach, box[2] - law.reach, box[3] + law.reach
+        state = Patch(canvas_of(grid)[top:bottom, left:right].copy(), top, left)
+        return Advance(state, watch.sums, taken >= 0, cost, None if law.everywhere else reach)
 
 
-def workspace(network: Network, world: World) -> tuple[Grid, Work]:
-    """An empty canvas, and the buffers that a step needs."""
+class SparseEngine(KernelEngine):
+    """The built-in rule, which is another program for each angle and padding."""
+
+    def __init__(self, rule: Rule[Floats]) -> None:
+        schedules = lru_cache(8)(lambda angle, padding: Schedule(program_of(turned(rule, angle), padding)))
+        super().__init__(rule.channels, lambda world: schedules(world.angle, world.padding))
+        self.rule = rule
+
+
+def program_engine(program: Program) -> KernelEngine | None:
+    """None if empty space stops being finite. A mask would then hide on the kernel what it does not hide in torch."""
+    schedule = Schedule(program)
+    finite = np.isfinite(from_nothing(schedule.graph, 1.0)).all()
+    return KernelEngine(program.channels, lambda world: schedule) if finite else None
+
+
+def workspace(
+    schedule: Schedule, rollout: Rollout, depth: int
+) -> tuple[Grid, Dice, Scratch, Work, Watch, tuple[int, int, int, int]]:
+    """A canvas with the rollout's state on it, the buffers that a step needs, and the box that the state fills."""
+    world, probe, (rows, columns), assembly = rollout.world, rollout.probe, rollout.state.window, schedule.assembly
     height, width = world.canvas
-    depth = int(network.widths[-1]) * LANES
-    rows, columns = starts(height, world.padding, (width + 1) * depth), starts(width, world.padding, depth)
-    grid = Grid(aligned((height + 1) * (width + 1) * depth), depth, rows, columns)
-    used, hot, active, after, late, spare = np.zeros((6, height, -(-width // 64)), np.uint64)
-    places = np.empty((height * width + 1, 2), np.uint32)
-    tiles = aligned(2 * int(network.widths.max()) * TILE).reshape(2, -1)
-    updated, box = np.empty(height * width * depth, np.float32), np.array([height, 0, width, 0])
-    work = Work(used, hot, active, after, late, spare, places, updated, tiles, box)
-    return grid, work
+    tables = addresses(tuple(assembly.taps), height, width, depth)
+    grid = Grid(aligned((height + 1) * (width + 1) * depth), height, width, len(schedule.graph.state), depth, *tables)
+    canvas_of(grid)[rows, columns] = rollout.state.cells
+    work = Work(np.zeros((SPARE + 1, height, -(-width // 64)), np.uint64), np.array([height, 0, width, 0, 0]))
+
+    keys = np.array([world.fire_key, *(keyed.key_for(world.rng, keyed.draw_name(n)) for n in assembly.draws)])
+    offsets = np.zeros(work.boards.shape[2] * 64, np.int32)
+    offsets[:width] = world.offsets[1]
+    dice = Dice(keys, keyed.cutoff(world.fire_rate), world.offsets[0], offsets)
+
+    scratch = scratch_for(assembly, height * width, schedule.widest)
+    scratch.registers[STEP_SIZE : STEP_SIZE + TILE] = world.step_size
+    watch = Watch(np.empty(0, np.float32), np.zeros_like(work.boards[USED]), np.empty((0, 3)))
+    if isinstance(probe, Probe):
+        wound = watch.wound if probe.wound is None else board_of(probe.wound)
+        watch = Watch(probe.goal.reshape(-1), wound, np.zeros((rollout.steps, 3)))
+    return grid, dice, scratch, work, watch, (rows.start, rows.stop, columns.start, columns.stop)
 
 
-def _alpha_from_nothing(rule: Rule[Floats]) -> float:
-    """The change in alpha of a cell that perceives only zeros."""
-    values = rule.layers[0].bias
-    for layer in rule.layers[1:]:
-        values = layer.weight @ np.maximum(values, SLOPES[rule.activation] * values) + layer.bias
-    return float(values[ALPHA])
+def scratch_for(assembly: Assembly, cells: int, outputs: int) -> Scratch:
+    registers = aligned(assembly.size)
+    registers[: len(assembly.constants)] = assembly.constants
+    places, results = np.empty((cells, 2), np.uint32), np.empty((cells + TILE) * outputs, np.float32)
+    return Scratch(registers, np.empty((len(assembly.taps) + TAPS) * TILE, np.int64), places, results)
 
 
-def source_version(*more: Path) -> str:
-    """numba's disk cache watches only one file, but it keys on closures: that is how an edit to others is noticed."""
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(keyed.__file__), *more]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+def canvas_of(grid: Grid) -> Floats:
+    """[H, W, C]: a view of the state."""
+    return grid.cells.reshape(grid.height + 1, grid.width + 1, grid.depth)[:-1, :-1, : grid.channels]
 
 
-def _compiled() -> Callable[..., tuple[int, tuple[int, int, int, int]]]:
-    version = source_version()
-
-    @njit(cache=True, nogil=True)
-    def run(
-        patch: tuple[Floats, int, int], network: Network, law: Law, grid: Grid, work: Work,
-        goal: Floats, wound: Board, start: int, sums: Floats,
-    ) -> tuple[int, tuple[int, int, int, int]]:  # fmt: skip
-        _ = version
-        if not lay_out(patch[0], patch[1], patch[2], law, grid, work):
-            return -1, (0, 0, 0, 0)
-        cost = advance(network, law, grid, work, goal, wound, start, sums)
-        return cost, bounds(work.used, 0, len(work.used))
-
-    return run
+@lru_cache(64)
+def addresses(taps: tuple[Offset, ...], height: int, width: int, depth: int) -> tuple[Ints, Ints]:
+    """A Grid's rows and columns."""
+    taps, margin = taps + (HERE,) * (-len(taps) % TAPS), max(max(abs(dy), abs(dx)) for dy, dx, _ in taps)
+    rows = [starts(height, wall, (width + 1) * depth, margin)[margin + dy :][:height] for dy, _, wall in taps]
+    columns = [starts(width, wall, depth, margin)[margin + dx :][:width] for _, dx, wall in taps]
+    return np.stack(rows, 1), np.stack(columns, 1)
 
 
-_run = _compiled()
+@cached(*SOURCES)
+def _run(
+    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
+    window: tuple[int, int, int, int], start: int, first: int, last: int,
+) -> tuple[int, tuple[int, int, int, int]]:  # fmt: skip
+    finite = first > 0 or mark_first(law.life, grid, work.boards, window)
+    taken = advance(code, law, grid, dice, scratch, work, watch, start, first, last) if finite else -1
+    return taken, bounds(work.boards[USED], ZERO, grid.height)

@@ -1,234 +1,211 @@
-"""The sparse step. It equals the plain step, but evaluates only the cells whose update can matter."""
+"""The sparse step. It equals the program's step, but evaluates only the cells whose update can matter."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import types
 
-from nca_props.engine.cpu.boards import NONE, ONE, Board, bit, bounds, dilate, lowest
-from nca_props.engine.cpu.network import Grid, Network, update
-from nca_props.engine.cpu.simd import LANES, clip, fma, load, load_rgba, splat, splat_rgba, store, total
-from nca_props.engine.keyed import absorb, at_step
-from nca_props.model.arrays import Floats, Ints
-from nca_props.model.rule import ALPHA, Alive
+from nca_props.engine.cpu.boards import ALL, NONE, ONE, ZERO, Board, Span, bit, bounds, combine, dilate, listed, lowest
+from nca_props.engine.cpu.masks import Life
+from nca_props.engine.cpu.simd import INT, LANES, LONG, Pointer, Value, emitted, fma, inner, is_zero, load, splat, store
+from nca_props.engine.cpu.sums import Watch, score
+from nca_props.engine.cpu.tiles import Code, Dice, Grid, Scratch, address, run
+from nca_props.engine.keyed import RANGE, absorb, at_step
+from nca_props.model.arrays import Ints
 
-ALIVE_RULES = get_args(Alive)
-BOTH, AFTER, BEFORE = map(ALIVE_RULES.index, ("both", "after", "before"))
+ROUTINE, RANDOM, RESTS, MARGIN, FIRST, WIDTH = range(6)
+"""A stage: its routine for cells that fire (the next is for the others), whether firing is drawn, for how many steps
+the others change, how far from the active cells it is needed, and which of the canvas's channels it writes."""
 
-REACH = 2
-"""How far from a used cell a step can matter: one cell of perception, and one of the alive mask."""
+PATIENCE = 1 << 19
+"""About how many cells are evaluated before the kernel returns, so that Python can notice an interrupt."""
 
 
 class Law(NamedTuple):
-    """Which cells update, and which are kept."""
-
-    alive: int
-    threshold: np.float32
+    life: Life
+    stages: Ints
+    """[stages, 6]. The last gives the next state."""
+    spread: int
+    """How far from a used cell, or from a hot one if the others are erased, a cell is always evaluated."""
+    reach: int
+    """How far from a used cell a step reads or writes."""
     wraps: bool
-    """Perception wraps round the canvas; `alive_wraps` says whether the mask does."""
-    alive_wraps: bool
     everywhere: bool
     """Empty space does not stay empty."""
-    step_size: float
-    key: int
-    cutoff: int
-    row_offsets: Ints
-    column_offsets: Ints
+    prunes: bool
+    """A cell whose update leaves it zero is no longer used."""
 
 
 class Work(NamedTuple):
-    """Boards and buffers. `used` covers every cell that is not zero, and `hot` is alpha above the threshold."""
-
-    used: Board
-    hot: Board
-    active: Board
-    after: Board
-    late: Board
-    spare: Board
-    places: Ints
-    updated: Floats
-    tiles: Floats
-    box: Ints
-    """(top, bottom, left, right) around every cell that was used before a step."""
+    boards: Board
+    """[9, H, words], by the names below."""
+    tally: Ints
+    """The box (top, bottom, left, right) around every cell that was used before a step, then the updates made."""
 
 
-@njit(_nrt=False)
+USED, HOT, BEFORE, AFTER, ACTIVE, CELLS, CHOSEN, FIRED, SPARE = range(9)
+"""USED covers every cell that is not zero. BEFORE and AFTER are the alive masks. FIRED has the last step's updates."""
+
+
+@inner
 def advance(
-    network: Network, law: Law, grid: Grid, work: Work, goal: Floats, wound: Board, start: int, sums: Floats
-) -> int:
-    """Take len(sums) steps in place. Returns the cell updates made, negated and less one if a value was not finite."""
-    height, cost = len(law.row_offsets), 0
-    top, bottom = 0, height
-    for index in range(len(sums)):
-        top, bottom, left, right = bounds(work.used, top, bottom)
-        if not bottom and not law.everywhere:
-            break
-        work.box[0], work.box[1] = min(work.box[0], top), max(work.box[1], bottom)
-        work.box[2], work.box[3] = min(work.box[2], left), max(work.box[3], right)
-        top, bottom = top - REACH, bottom + REACH
-        if law.everywhere or (law.wraps and (top < 0 or bottom > height)):
-            top, bottom = 0, height
-        top, bottom = max(top, 0), min(bottom, height)
+    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
+    start: int, first: int, last: int,
+) -> int:  # fmt: skip
+    """Take steps `first` to `last` of a rollout in place. Returns the next to take, or -1 if a value was not finite."""
+    boards, tally, life, final = work.boards, work.tally, law.life, len(law.stages) - 1
+    top, bottom, spent = ZERO, grid.height, 0
+    for index in range(first, last):
+        top, bottom, left, right = bounds(boards[USED], top, bottom)
+        if spent > PATIENCE or not (bottom or law.everywhere):
+            return index if spent > PATIENCE else last
+        tally[0], tally[1] = min(tally[0], top), max(tally[1], bottom)
+        tally[2], tally[3] = min(tally[2], left), max(tally[3], right)
+        top, bottom = top - law.reach, bottom + law.reach
+        if law.everywhere or (law.wraps and (top < 0 or bottom > grid.height)):
+            top, bottom = 0, grid.height
+        top, bottom = max(top, 0), min(bottom, grid.height)
+        span = top, bottom, grid.width
 
-        key = at_step(law.key, start + index)
-        mark_active(law, work, top, bottom)
-        count = 0
-        for cells in (work.active, work.late):
-            first, count = count, list_firing(law, key, cells, top, bottom, work.places, count)
-            if not update(network, grid, work.places, first, count, law.step_size, work.tiles, work.updated):
-                return -1 - cost
-            if count > first or cells is work.active:
-                reheat(law, grid, work, first, count, top, bottom)
-            if cells is work.active:
-                mark_late(law, work, top, bottom)
-        cost += count
-        commit(grid, work, count)
-        if index == 0 and network.high - network.low < np.inf:
-            clamp_rest(network, grid, work.used, top, bottom)
-        erase_dead(law, grid, work, top, bottom)
-        score(grid, work.used, goal, wound, top, bottom, sums[index])
-    return cost
+        mark_active(law, boards, span)
+        for number in range(final + 1):
+            stage, count = law.stages[number], ZERO
+            dilate(boards[ACTIVE], boards[CELLS], boards[SPARE], stage[MARGIN] * (number < final), law.wraps, span)
+            combine(boards[FIRED], boards[FIRED], boards[FIRED], ALL, span)
+            for late in range(1 + (number == final and life.late)):
+                if late:
+                    mark_late(life, boards, span)
+                earlier, gated = count, number == final and life.before >= 0 and not life.erases
+                choose(dice, start + index, dice.cutoff if stage[RANDOM] else RANGE, gated, boards, span)
+                for resting in range(1 + (index < stage[RESTS])):
+                    if resting:
+                        combine(boards[CHOSEN], boards[CELLS], boards[CHOSEN], ALL, span)
+                    begin, count = count, listed(boards[CHOSEN], span, scratch.places, count)
+                    run(code, stage[ROUTINE] + resting, grid, dice, start + index, scratch, begin, count)
+                    tally[4] += 0 if resting else count - begin
+                if number == final and life.threshold < np.inf and (count > earlier or not late):
+                    reheat(life, scratch, stage[WIDTH], earlier, count, boards, span)
+            spent += count + 64
+            if not commit(law, stage, grid, scratch, count, boards[USED]):
+                return -1
+        erase_dead(life, grid, boards, span)
+        if len(watch.sums):
+            score(grid, boards[USED], watch, span, index)
+    return last
 
 
-@njit(_nrt=False)
-def mark_active(law: Law, work: Work, top: int, bottom: int) -> None:
+@inner
+def mark_active(law: Law, boards: Board, span: Span) -> None:
     """The cells whose update is always needed."""
-    width = len(law.column_offsets)
-    if law.everywhere:
-        for y in range(top, bottom):
-            for word in range(work.active.shape[1]):
-                work.active[y, word] = ~NONE >> np.uint64(max(0, word * 64 + 64 - width))
-    elif law.alive == AFTER:
-        dilate(work.used, work.active, top, bottom, width, law.wraps)
+    life = law.life
+    if life.before >= 0:
+        dilate(boards[HOT], boards[BEFORE], boards[SPARE], life.before, life.before_wraps, span)
+    if life.erases:
+        combine(boards[ACTIVE], boards[BEFORE], boards[BEFORE], NONE, span)
+    elif law.everywhere:
+        for y in range(span[0], span[1]):
+            for word in range(boards.shape[2]):
+                boards[ACTIVE, y, word] = ALL >> np.uint64(max(0, word * 64 + 64 - span[2]))
     else:
-        dilate(work.hot, work.active, top, bottom, width, law.alive_wraps)
+        dilate(boards[USED], boards[ACTIVE], boards[SPARE], law.spread, law.wraps, span)
 
 
-@njit(_nrt=False)
-def mark_late(law: Law, work: Work, top: int, bottom: int) -> None:
+@inner
+def mark_late(life: Life, boards: Board, span: Span) -> None:
     """The other cells whose update has turned out to matter.
 
-    Under BOTH, a dead cell is erased whatever it does, but by firing it can save a living neighbour that has no other
-    support. Under AFTER, an empty cell beside new life keeps its update.
+    Under both masks, a dead cell is erased whatever it does, but by firing it can save a living neighbour that has no
+    other support. Under the second mask alone, an empty cell beside new life keeps its update.
     """
-    words = work.late.shape[1]
-    if law.alive == BOTH:
-        for y in range(top, bottom):
-            for word in range(words):
-                work.spare[y, word] = work.active[y, word] & ~work.after[y, word]
-        dilate(work.spare, work.late, top, bottom, len(law.column_offsets), law.alive_wraps)
-    for y in range(top, bottom):
-        for word in range(words):
-            wanted = work.late[y, word] if law.alive == BOTH else work.after[y, word] if law.alive == AFTER else NONE
-            work.late[y, word] = wanted & ~work.active[y, word]
+    if life.erases:
+        combine(boards[CELLS], boards[ACTIVE], boards[AFTER], ALL, span)
+        dilate(boards[CELLS], boards[CELLS], boards[SPARE], life.after, life.after_wraps, span)
+    combine(boards[CELLS], boards[CELLS if life.erases else AFTER], boards[ACTIVE], ALL, span)
 
 
-@njit(_nrt=False)
-def list_firing(law: Law, key: int, board: Board, top: int, bottom: int, places: Ints, count: int) -> int:
-    for y in range(top, bottom):
-        row_key = absorb(key, law.row_offsets[y])
-        for word in range(board.shape[1]):
-            bits = board[y, word]
-            while bits:
-                x = lowest(word, bits)
-                bits &= bits - ONE
-                # Writing every cell and counting only some avoids a branch that no processor can predict.
-                places[np.uint64(count), 0], places[np.uint64(count), 1] = y, x
-                count += absorb(row_key, law.column_offsets[np.uint64(x)]) < law.cutoff
-    return count
+def _firing(key: Value, columns: Pointer, first: Value, cutoff: Value) -> Value:
+    """The bits of the 64 cells of a row that fire."""
+    draws = absorb(key.emit("trunc", INT).splat(64), (columns + first).load(64))
+    return (draws < cutoff.emit("trunc", INT).splat(64)).emit("bitcast", LONG)
 
 
-@njit(_nrt=False)
-def reheat(law: Law, grid: Grid, work: Work, first: int, last: int, top: int, bottom: int) -> None:
-    """Bring `hot`, and `after` with it, up to date with the updates first to last."""
-    for i in range(first, last):
-        y, x = work.places[i, 0], work.places[i, 1]
-        hot = work.updated[i * grid.depth + ALPHA] > law.threshold
-        work.hot[y, x >> 6] = work.hot[y, x >> 6] & ~bit(x) | bit(x) * np.uint64(hot)
-    dilate(work.hot, work.after, top, bottom, len(law.column_offsets), law.alive_wraps)
+firing = emitted(_firing, types.uint64)
 
 
-@njit(_nrt=False)
-def commit(grid: Grid, work: Work, count: int) -> None:
+@inner
+def choose(dice: Dice, step: int, cutoff: int, gated: bool, boards: Board, span: Span) -> None:
+    """Which of CELLS fire."""
+    key = at_step(dice.keys[0], step)
+    for y in range(span[0], span[1]):
+        for word in range(boards.shape[2]):
+            bits = boards[CELLS, y, word] & (boards[BEFORE, y, word] if gated else ALL)
+            if bits and cutoff < RANGE:
+                bits &= firing(absorb(key, dice.rows[y]), dice.columns, word * 64, cutoff)
+            boards[CHOSEN, y, word] = bits
+            boards[FIRED, y, word] |= bits
+
+
+@inner
+def reheat(life: Life, scratch: Scratch, width: int, first: int, last: int, boards: Board, span: Span) -> None:
+    """Bring HOT, and AFTER with it, up to date with the results first to last."""
+    for i in range(np.uint64(first), np.uint64(last)):
+        hot = scratch.results[i * np.uint64(width) + np.uint64(life.channel)] > life.threshold
+        mark(boards[HOT], scratch.places[i, 0], scratch.places[i, 1], hot)
+    dilate(boards[HOT], boards[AFTER], boards[SPARE], life.after, life.after_wraps, span)
+
+
+@inner
+def mark(board: Board, y: int, x: int, value: bool) -> None:
+    word = np.uint64(x >> 6)
+    board[y, word] = board[y, word] & ~bit(x) | bit(x) * np.uint64(value)
+
+
+@inner
+def commit(law: Law, stage: Ints, grid: Grid, scratch: Scratch, count: int, used: Board) -> bool:
+    """Write the results to the canvas. Returns False if they are the next state, and are not all finite."""
+    first, width, zero = stage[FIRST], stage[WIDTH], splat(0.0)
+    poison = zero
     for i in range(count):
-        cell = grid.rows[work.places[i, 0] + 1] + grid.columns[work.places[i, 1] + 1]
-        for channel in range(0, grid.depth, LANES):
-            store(grid.cells, cell + channel, load(work.updated, i * grid.depth + channel))
+        y, x = scratch.places[np.uint64(i), 0], scratch.places[np.uint64(i), 1]
+        cell, empty = address(grid, y, x) + first, law.prunes
+        for channel in range(0, width, LANES):
+            values = load(scratch.results, i * width + channel)
+            store(grid.cells, cell + channel, values)
+            poison, empty = fma(values, zero, poison), empty & is_zero(values)
+        if not first:
+            mark(used, y, x, not empty)
+    return first > 0 or is_zero(poison)
 
 
-@njit(_nrt=False)
-def clamp_rest(network: Network, grid: Grid, used: Board, top: int, bottom: int) -> None:
-    """Cells that did not fire can be out of range only at the start, from the seed or from noise."""
-    for y in range(top, bottom):
-        for word in range(used.shape[1]):
-            bits = used[y, word]
-            while bits:
-                cell = grid.rows[y + 1] + grid.columns[lowest(word, bits) + 1]
-                bits &= bits - ONE
-                for at in range(cell, cell + grid.depth, LANES):
-                    store(grid.cells, at, clip(load(grid.cells, at), splat(network.low), splat(network.high)))
+@inner
+def erase_dead(life: Life, grid: Grid, boards: Board, span: Span) -> None:
+    for y in range(span[0], span[1]):
+        for word in range(boards.shape[2]):
+            kept = boards[BEFORE, y, word] if life.erases else ALL
+            kept &= boards[AFTER, y, word] if life.after >= 0 else ALL
+            erase(grid, y, word, boards[USED, y, word] & ~kept)
+            boards[USED, y, word] &= kept
+            boards[HOT, y, word] &= kept
 
 
-@njit(_nrt=False)
-def erase_dead(law: Law, grid: Grid, work: Work, top: int, bottom: int) -> None:
-    for y in range(top, bottom):
-        for word in range(work.used.shape[1]):
-            kept = touched = work.used[y, word] | work.active[y, word] | work.late[y, word]
-            if law.alive in (BOTH, AFTER):
-                kept &= work.after[y, word]
-            if law.alive in (BOTH, BEFORE):
-                kept &= work.active[y, word]
-            work.used[y, word] = kept
-            work.hot[y, word] &= kept
-            erase(grid, y, word, touched & ~kept)
-
-
-@njit(inline="always")
+@inner
 def erase(grid: Grid, y: int, word: int, bits: np.uint64) -> None:
     while bits:
-        cell = grid.rows[y + 1] + grid.columns[lowest(word, bits) + 1]
+        cell = address(grid, y, lowest(word, bits))
         bits &= bits - ONE
-        for at in range(cell, cell + grid.depth, LANES):
-            store(grid.cells, at, splat(0))
+        for at in range(cell, cell + grid.channels, LANES):
+            store(grid.cells, at, splat(0.0))
 
 
-@njit(_nrt=False)
-def score(grid: Grid, used: Board, goal: Floats, wound: Board, top: int, bottom: int, sums: Floats) -> None:
-    width, two = len(grid.columns) - 2, splat_rgba(2)
-    for y in range(top, bottom):
-        row = grid.rows[y + 1]
-        for word in range(used.shape[1]):
-            bits, wounded = used[y, word], wound[y, word]
-            if not bits:
-                continue
-            excess = markings = wound_excess = splat_rgba(0)
-            while bits:
-                x = lowest(word, bits)
-                bits &= bits - ONE
-                rgba, at = load_rgba(grid.cells, row + x * grid.depth), (y * width + x) * 8
-                beyond = rgba - two * load_rgba(goal, at)
-                excess = fma(rgba, beyond, excess)
-                markings = fma(rgba, load_rgba(goal, at + 4), markings)
-                if wounded & bit(x):
-                    wound_excess = fma(rgba, beyond, wound_excess)
-            sums[0] += total(excess)
-            sums[1] += total(markings)
-            sums[2] += total(wound_excess)
-
-
-@njit(_nrt=False)
-def lay_out(cells: Floats, top: int, left: int, law: Law, grid: Grid, work: Work) -> bool:
-    """Copy a patch onto the empty grid and mark its cells. Returns whether it is finite."""
-    finite = True
-    for i in range(cells.shape[0]):
-        for j in range(cells.shape[1]):
-            y, x = top + i, left + j
-            at = grid.rows[y + 1] + grid.columns[x + 1]
-            used = False
-            for channel in range(cells.shape[2]):
-                value = grid.cells[np.uint64(at + channel)] = cells[i, j, channel]
-                used |= value != 0
-                finite &= abs(value) < np.inf
-            work.used[y, x >> 6] |= bit(x) * np.uint64(used)
-            work.hot[y, x >> 6] |= bit(x) * np.uint64(cells[i, j, ALPHA] > law.threshold)
-    return finite
+@inner
+def mark_first(life: Life, grid: Grid, boards: Board, window: tuple[int, int, int, int]) -> bool:
+    """Mark the cells of a state that fills `window` of the canvas. Returns whether it is finite."""
+    poison = zero = splat(0.0)
+    for y in range(window[0], window[1]):
+        for x in range(window[2], window[3]):
+            cell, empty = address(grid, y, x), True
+            for at in range(cell, cell + grid.channels, LANES):
+                poison, empty = fma(load(grid.cells, at), zero, poison), empty & is_zero(load(grid.cells, at))
+            mark(boards[USED], y, x, not empty)
+            mark(boards[HOT], y, x, grid.cells[cell + life.channel] > life.threshold)
+    return is_zero(poison)

@@ -1,103 +1,113 @@
-"""The derivative of perception and the MLP, for a list of cells. Hidden values are computed again, not stored."""
+"""The derivative of perception and the MLP, for a list of cells. It is a routine for the kernel's own interpreter."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from nca_props.engine.cpu.network import TILE, Grid, Network, layer, perceive
-from nca_props.engine.cpu.simd import LANES, ROWS, fma, load, splat, store
+from nca_props.engine.cpu.assembly import Assembly
+from nca_props.engine.cpu.boards import ZERO
+from nca_props.engine.cpu.graph import Graph, Node, Offset
+from nca_props.engine.cpu.network import AROUND, SLOPES
+from nca_props.engine.cpu.schedule import whole_vectors
+from nca_props.engine.cpu.simd import LANES, Pointer, Value, emitted, fma, inner, load, store
+from nca_props.engine.cpu.tiles import TILE, Code, Dice, Grid, Scratch, run
 from nca_props.model.arrays import Floats, Ints
+from nca_props.model.rule import Padding, Rule
+
+CELLS_AT_ONCE = 2 * TILE
+INPUTS_AT_ONCE = 8
 
 
-class Adjoint(NamedTuple):
-    transposed: Floats
-    """The layers from last to first, transposed and without bias, as panels."""
-    gradient: Floats
-    """The layers' matrices, one after another."""
-    activations: Floats
-    """[layers, tile]: each layer's inputs."""
-    tiles: Floats
-    """[2, tile]"""
+class Derivative(NamedTuple):
+    """The routine reads the loss's gradient by a cell's change from the canvas, where it follows the state.
+
+    It gives the gradient by the perception, then for each layer a 1 with its inputs, and the gradient by its outputs.
+    """
+
+    code: Code
+    starts: Ints
+    """Where each of those starts among the results, and where the last ends."""
+    filters: Floats
+    """[taps, filters, channels], in the order of the routine's taps."""
 
 
-@njit(_nrt=False)
-def pull_back(network: Network, grid: Grid, places: Ints, by_change: Floats, slopes: Grid, adjoint: Adjoint) -> None:
-    """From the loss's gradient by each cell's change, add to its gradients by the weights and by the state."""
-    widths, depth, activations = network.widths, grid.depth, adjoint.activations
-    filters, layers = widths[0] // widths[-1], len(widths) - 1
-    for start in range(0, len(places), ROWS):
-        count = min(ROWS, len(places) - start)
-        for row in range(count):
-            perceive(
-                network.taps, filters, grid, places[start + row, 0], places[start + row, 1], activations[0], row * LANES
-            )
-        at = 0
-        for i in range(layers - 1):
-            at = layer(network.weights, at, activations[i], widths[i], activations[i + 1], widths[i + 1], network.slope)
+def derivative_of(rule: Rule[Floats], padding: Padding) -> tuple[Assembly, Derivative]:
+    graph, depth, slope = Graph(), whole_vectors(rule.channels), SLOPES[rule.activation]
+    canvas = [graph.node("state", (), channel) for channel in range(2 * depth)]
+    around: list[Offset] = [(dy, dx, padding if dy or dx else "zeros") for dy, dx in AROUND]
+    kernels = rule.filters.reshape(-1, 9).tolist()
+    seen = [graph.filtered(canvas[i % rule.channels], list(zip(around, k, strict=True))) for i, k in enumerate(kernels)]
 
-        by_output, by_input = adjoint.tiles[0], adjoint.tiles[1]
-        for row in range(ROWS):
-            for channel in range(0, depth, LANES):
-                vector = load(by_change, (start + row) * depth + channel) if row < count else splat(0)
-                store(by_output, channel * ROWS + row * LANES, vector)
-        at, to = 0, len(adjoint.gradient)
-        for i in range(layers - 1, -1, -1):
-            to -= (widths[i] * LANES + 1) * widths[i + 1] * LANES
-            add_products(activations[i], widths[i], by_output, widths[i + 1], adjoint.gradient, to)
-            at = layer(adjoint.transposed, at, by_output, widths[i + 1], by_input, widths[i], 1.0)
-            if i:
-                through_activation(activations[i], by_input, widths[i] * TILE, np.float32(network.slope))
-            by_output, by_input = by_input, by_output
-        for row in range(count):
-            spread(
-                network.taps, filters, slopes, places[start + row, 0], places[start + row, 1], by_output, row * LANES
-            )
+    def through(unit: Node, value: Node) -> Node:
+        leaked = graph.apply("mul", value, graph.number(slope))
+        return graph.apply("where", graph.apply("lt", graph.zero, unit), value, leaked)
+
+    inputs = [seen]
+    for layer in rule.layers[:-1]:
+        inputs.append([through(unit, unit) for unit in graph.layer(inputs[-1], layer.weight, layer.bias)])
+    gradient, parts = canvas[depth : depth + rule.channels], list[list[Node]]()
+    for layer, values in zip(rule.layers[::-1], inputs[::-1], strict=True):
+        parts[:0] = [graph.one, *values], gradient
+        gradient = graph.layer(gradient, layer.weight.T, np.zeros(len(values), np.float32))
+        gradient = gradient if values is seen else list(map(through, values, gradient))
+    by_filter = [gradient[at : at + rule.channels] for at in range(0, len(seen), rule.channels)]
+    parts.insert(0, [node for nodes in by_filter for node in nodes + [graph.zero] * (depth - rule.channels)])
+    parts = [part + [graph.zero] * (-len(part) % max(LANES, INPUTS_AT_ONCE)) for part in parts]
+
+    assembly = Assembly([[node for part in parts for node in part]], {node: node.detail for node in canvas})
+    filters = np.zeros((len(assembly.taps), len(rule.filters), depth), np.float32)
+    filters[..., : rule.channels] = [rule.filters[..., dy + 1, dx + 1] for dy, dx, _ in assembly.taps]
+    return assembly, Derivative(assembly.code, np.cumsum([0, *map(len, parts)]), filters)
 
 
-@njit(_nrt=False)
-def add_products(inputs: Floats, depth: int, by_output: Floats, width: int, gradient: Floats, at: int) -> None:
-    """gradient += [1, inputs].T @ by_output, over a tile's cells and four inputs at a time."""
-    line = width * LANES
-    for vector in range(width):
-        source, to = vector * TILE, at + vector * LANES
-        bias = load(gradient, to)
-        for row in range(ROWS):
-            bias = fma(splat(1), load(by_output, source + row * LANES), bias)
-        store(gradient, to, bias)
-        to += line
-        for chunk in range(depth):
-            for lane in range(0, LANES, 4):
-                a, b = load(gradient, to), load(gradient, to + line)
-                c, d = load(gradient, to + 2 * line), load(gradient, to + 3 * line)
-                for row in range(ROWS):
-                    factor, first = load(by_output, source + row * LANES), chunk * TILE + row * LANES + lane
-                    a = fma(splat(inputs[np.uint64(first)]), factor, a)
-                    b = fma(splat(inputs[np.uint64(first + 1)]), factor, b)
-                    c = fma(splat(inputs[np.uint64(first + 2)]), factor, c)
-                    d = fma(splat(inputs[np.uint64(first + 3)]), factor, d)
-                for total in (a, b, c, d):
-                    store(gradient, to, total)
-                    to += line
+def _add_products(
+    gradient: Pointer, line: Value, inputs: Pointer, outputs: Pointer, width: Value, count: Value
+) -> None:
+    """Add to a few lines of a gradient the products of `count` cells, whose results are `width` apart."""
+    sums = [(gradient + line * i).load() for i in range(INPUTS_AT_ONCE)]
+    with count.times(sums) as cell:
+        factor = (outputs + cell * width).load()
+        sums[:] = [(inputs + cell * width)[i].splat().fma(factor, sum_) for i, sum_ in enumerate(sums)]
+    for i, sum_ in enumerate(sums):
+        (gradient + line * i).store(sum_)
 
 
-@njit(_nrt=False)
-def through_activation(activated: Floats, gradient: Floats, size: int, slope: np.float32) -> None:
-    for i in range(size):
-        gradient[i] *= np.float32(1) if activated[i] > 0 else slope
+add_products = emitted(_add_products)
 
 
-@njit(inline="always")
-def spread(taps: Floats, filters: int, slopes: Grid, y: int, x: int, tile: Floats, source: int) -> None:
-    """The transpose of `perceive`. What falls on zero padding lands in the spare row and column, and is never read."""
-    tap = 0
-    for channel in range(0, slopes.depth, LANES):
-        for dy in range(3):
-            for dx in range(3):
-                cell = slopes.rows[y + dy] + slopes.columns[x + dx] + channel
-                total = load(slopes.cells, cell)
-                for k in range(filters):
-                    total = fma(load(tile, source + k * TILE), load(taps, tap + (9 * k + 3 * dy + dx) * LANES), total)
-                store(slopes.cells, cell, total)
-        tap += 9 * filters * LANES
-        source += filters * TILE
+@inner
+def pull_back(
+    derivative: Derivative, grid: Grid, dice: Dice, scratch: Scratch, places: Ints, slopes: Floats, gradient: Floats
+) -> None:
+    """Add to `gradient`, which is each layer's [1 + inputs, outputs], and to the state's `slopes`, a canvas."""
+    starts, results, width = derivative.starts, scratch.results, derivative.starts[-1]
+    taps, filters, depth = derivative.filters.shape
+    for first in range(0, len(places), CELLS_AT_ONCE):
+        count, at = min(CELLS_AT_ONCE, len(places) - first), 0
+        run(
+            derivative.code,
+            ZERO,
+            grid,
+            dice,
+            ZERO,
+            Scratch(scratch[0], scratch[1], places[first:], results),
+            ZERO,
+            count,
+        )
+        for part in range(1, len(starts) - 1, 2):
+            line = starts[part + 2] - starts[part + 1]
+            for i in range(starts[part], starts[part + 1], INPUTS_AT_ONCE):
+                for j in range(0, line, LANES):
+                    add_products(gradient[at + j :], line, results[i:], results[starts[part + 1] + j :], width, count)
+                at += INPUTS_AT_ONCE * line
+        # The transpose of perception. What falls on zero padding lands in the spare row and column, and is never read.
+        for cell in range(count):
+            rows, columns = grid.rows[places[first + cell, 0]], grid.columns[places[first + cell, 1]]
+            for tap in range(taps):
+                for channel in range(0, depth, LANES):
+                    to = rows[tap] + columns[tap] + channel
+                    total = load(slopes, to)
+                    for k in range(filters):
+                        weights = load(derivative.filters, (tap * filters + k) * depth + channel)
+                        total = fma(load(results, cell * width + k * depth + channel), weights, total)
+                    store(slopes, to, total)

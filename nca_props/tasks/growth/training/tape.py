@@ -4,17 +4,20 @@ A cell that a step does not keep is zero whatever the weights are, and one that 
 straight through. So only cells that fired and were kept need the MLP's derivative.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from nca_props.engine.cpu.boards import ONE, Board, bit, lowest
-from nca_props.engine.cpu.kernel import Law, Work, advance, erase
-from nca_props.engine.cpu.network import Grid, Network
-from nca_props.engine.cpu.simd import LANES, load, splat, store
+from nca_props.engine.caching import cached
+from nca_props.engine.cpu.boards import NONE, ZERO, Board, combine, listed
+from nca_props.engine.cpu.engine import SOURCES
+from nca_props.engine.cpu.kernel import FIRED, USED, Law, Work, advance, erase, mark_first
+from nca_props.engine.cpu.simd import LANES, inner, load, store
+from nca_props.engine.cpu.sums import Watch
+from nca_props.engine.cpu.tiles import Code, Dice, Grid, Scratch, address
 from nca_props.model.arrays import Floats, Ints
-from nca_props.tasks.growth.training.derivative import Adjoint, pull_back
+from nca_props.tasks.growth.training.derivative import Derivative, pull_back
 
 
 class Tape(NamedTuple):
@@ -22,99 +25,69 @@ class Tape(NamedTuple):
 
     used: Board
     """[steps + 1, H, words]: the cells that are not empty before each step."""
+    fired: Board
+    """[steps, H, words]: the cells that fired and were kept."""
     cells: Floats
-    """Their values, one step after another."""
-    places: Ints
-    """The cells that fired and were kept, one step after another."""
+    """The values of the used cells, one step after another."""
     starts: Ints
-    """[steps + 1, 2]: where each step begins in `cells` and in `places`."""
+    """Where each step begins in `cells`."""
 
     @classmethod
     def blank(cls, steps: int, grid: Grid, work: Work) -> "Tape":
-        return cls(
-            np.zeros((steps + 1, *work.used.shape), np.uint64),
-            np.empty(steps * len(grid.cells), np.float32),
-            np.empty((steps * len(work.places), 2), np.uint32),
-            np.zeros((steps + 1, 2), np.int64),
-        )
+        used, fired = np.zeros((2, steps + 1, *work.boards.shape[1:]), np.uint64)
+        return cls(used, fired[:-1], np.empty(steps * len(grid.cells) // 2, np.float32), np.zeros(steps + 1, np.int64))
 
 
-@njit
-def record(network: Network, law: Law, grid: Grid, work: Work, goal: Floats, start: int, tape: Tape) -> bool:
+@cached(*SOURCES)
+def record(
+    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
+    window: tuple[int, int, int, int], start: int, tape: Tape,
+) -> bool:  # fmt: skip
     """Take the tape's steps in place. Returns whether every value was finite."""
-    steps, unwounded, sums = len(tape.used) - 1, np.zeros_like(work.used), np.zeros((1, 3))
-    for index in range(steps):
-        copy_board(work.used, tape.used[index])
-        stored, listed = transfer(grid, work.used, tape.cells, tape.starts[index, 0], True), tape.starts[index, 1]
-        count = advance(network, law, grid, work, goal, unwounded, start + index, sums)
-        if count < 0:
-            return False
-        for i in range(count):
-            y, x = work.places[i, 0], work.places[i, 1]
-            tape.places[listed, 0], tape.places[listed, 1] = y, x
-            listed += work.used[y, x >> 6] & bit(x) != 0
-        tape.starts[index + 1, 0], tape.starts[index + 1, 1] = stored, listed
-    copy_board(work.used, tape.used[steps])
-    return True
+    used, span = work.boards[USED], (ZERO, grid.height, grid.width)
+    finite = mark_first(law.life, grid, work.boards, window)
+    combine(tape.used[0], used, used, NONE, span)
+    for index in range(len(tape.fired)):
+        tape.starts[index + 1] = transfer(grid, used, scratch.places, tape.cells, tape.starts[index], True)
+        finite = finite and advance(code, law, grid, dice, scratch, work, watch, start, index, index + 1) >= 0
+        combine(tape.used[index + 1], used, used, NONE, span)
+        combine(tape.fired[index], used, work.boards[FIRED], NONE, span)
+    return finite
 
 
-@njit(_nrt=False)
+@cached(*SOURCES, Path(__file__).with_name("derivative.py"))
 def rewind(
-    network: Network, step_size: float, grid: Grid, slopes: Grid, work: Work, tape: Tape, adjoint: Adjoint
-) -> None:
-    """Add the weights' gradient to `adjoint`. `grid` holds the last state, and `slopes` the loss's gradient by it."""
-    for index in range(len(tape.used) - 2, -1, -1):
+    derivative: Derivative, grid: Grid, slopes: Grid, dice: Dice, scratch: Scratch, tape: Tape,
+    step_size: float, low: float, high: float, gradient: Floats,
+) -> None:  # fmt: skip
+    """Add to the weights' gradient. `grid` holds the last state, and `slopes` the loss's gradient by it."""
+    places, span = scratch.places, (ZERO, grid.height, grid.width)
+    for index in range(len(tape.fired) - 1, -1, -1):
         before, after = tape.used[index], tape.used[index + 1]
-        places = tape.places[tape.starts[index, 1] : tape.starts[index + 1, 1]]
-        if network.high - network.low < np.inf:
-            stop_at_clamp(network, grid, slopes, places)
         # The cells' gradients are set aside first, since each is about to be added to by its neighbours.
-        for i in range(len(places)):
-            cell = grid.rows[places[i, 0] + 1] + grid.columns[places[i, 1] + 1]
-            for channel in range(0, grid.depth, LANES):
-                store(work.updated, i * grid.depth + channel, splat(step_size) * load(slopes.cells, cell + channel))
-        clear(slopes, before, after)
-        clear(grid, after, before)
-        transfer(grid, before, tape.cells, tape.starts[index, 0], False)
-        pull_back(network, grid, places, work.updated, slopes, adjoint)
+        for i in range(listed(tape.fired[index], span, places, ZERO)):
+            cell = address(grid, places[i, 0], places[i, 1])
+            for at in range(np.uint64(cell), np.uint64(cell + grid.channels)):
+                slopes.cells[at] *= (low < grid.cells[at]) & (grid.cells[at] < high)
+                grid.cells[at + np.uint64(grid.depth // 2)] = step_size * slopes.cells[at]
+        for y in range(grid.height):
+            for word in range(before.shape[1]):
+                erase(slopes, y, word, before[y, word] & ~after[y, word])
+                erase(grid, y, word, after[y, word] & ~before[y, word])
+        transfer(grid, before, places, tape.cells, tape.starts[index], False)
+        fired = places[: listed(tape.fired[index], span, places, ZERO)]
+        pull_back(derivative, grid, dice, scratch, fired, slopes.cells, gradient)
 
 
-@njit(_nrt=False)
-def transfer(grid: Grid, board: Board, packed: Floats, at: int, saving: bool) -> int:
+@inner
+def transfer(grid: Grid, board: Board, places: Ints, packed: Floats, at: int, saving: bool) -> int:
     """Copy the board's cells to `packed` from `at` on, or back. Returns where they end."""
-    for y in range(len(board)):
-        for word in range(board.shape[1]):
-            bits = board[y, word]
-            while bits:
-                cell = grid.rows[y + 1] + grid.columns[lowest(word, bits) + 1]
-                bits &= bits - ONE
-                for channel in range(0, grid.depth, LANES):
-                    if saving:
-                        store(packed, at + channel, load(grid.cells, cell + channel))
-                    else:
-                        store(grid.cells, cell + channel, load(packed, at + channel))
-                at += grid.depth
+    for i in range(listed(board, (ZERO, grid.height, grid.width), places, ZERO)):
+        cell = address(grid, places[i, 0], places[i, 1])
+        for channel in range(cell, cell + grid.channels, LANES):
+            if saving:
+                store(packed, at, load(grid.cells, channel))
+            else:
+                store(grid.cells, channel, load(packed, at))
+            at += LANES
     return at
-
-
-@njit(_nrt=False)
-def clear(grid: Grid, board: Board, spared: Board) -> None:
-    for y in range(len(board)):
-        for word in range(board.shape[1]):
-            erase(grid, y, word, board[y, word] & ~spared[y, word])
-
-
-@njit(_nrt=False)
-def stop_at_clamp(network: Network, grid: Grid, slopes: Grid, places: Ints) -> None:
-    for i in range(len(places)):
-        cell = grid.rows[places[i, 0] + 1] + grid.columns[places[i, 1] + 1]
-        for at in range(cell, cell + grid.depth):
-            if not np.float32(network.low) < grid.cells[at] < np.float32(network.high):
-                slopes.cells[at] = 0
-
-
-@njit(_nrt=False)
-def copy_board(source: Board, copy: Board) -> None:
-    for y in range(len(source)):
-        for word in range(source.shape[1]):
-            copy[y, word] = source[y, word]
