@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
+from nca_props.engine.cpu.engine import program_engine
 from nca_props.engine.dense import DenseEngine
 from nca_props.engine.rollout import Advance, Engine, Frames, Rollout
 from nca_props.model.own.model import OwnModel
@@ -19,7 +20,7 @@ class OwnEngine:
 
         @lru_cache(16)
         def engine(program: Program | None) -> Engine:
-            return self._dense
+            return (program and device == "cpu" and program_engine(program)) or self._dense
 
         self._engine, usual = engine, engine(model.program_for(model.own))
         self.name, self.batch = usual.name, usual.batch
