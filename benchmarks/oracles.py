@@ -22,16 +22,15 @@ from nca_props.records.finding import Setting, Tally
 from nca_props.records.outcome import Outcome
 from nca_props.records.profile import DEFAULT, profile_named
 from nca_props.search.bracket import bracket, swept_only
-from nca_props.search.explore import steps_out
-from nca_props.search.falsify import falsify
 from nca_props.search.gate import change
 from nca_props.search.narrow import RayTrials
 from nca_props.search.sampler import Sampler
-from nca_props.search.sequential import shares
 from nca_props.search.tally import interval
 
 P = 0.9
+FINELY = 8001
 LEVELS = [Condition(x=i / 80) for i in range(81)]
+OUTCOMES = {True: Outcome(True, 0.0), False: Outcome(False, 1.0, failure="died")}
 RUNS_AN_EDGE = 20
 """So many runs in a row share an edge, and so are runs of an unchanged model."""
 
@@ -58,15 +57,15 @@ SHAPES = CURVES | WOUNDS | {"level": lambda x, edge: 0.98}
 
 def oracle(survival):
     """An evaluate function whose trials survive with probability survival(condition)."""
-    outcomes = {True: Outcome(True, 0.0), False: Outcome(False, 1.0, failure="died")}
-    return lambda cases: [outcomes[derive_rng(*case) / 2**48 < survival(case.condition)] for case in cases]
+    return lambda cases: [OUTCOMES[derive_rng(*case) / 2**48 < survival(case.condition)] for case in cases]
 
 
 def ray_trials(survival, rng=0, levels=None, **sampler):
-    """A ray along which survival(level) is the truth."""
+    """A ray along which survival(level) is the truth. Each trial has its own rng, which is a uniform 48-bit number."""
     levels = levels or [level["x"] for level in LEVELS]
-    evaluate = oracle(lambda condition: survival(condition["x"]))
-    return RayTrials(levels, [Condition(x=x) for x in levels], Sampler(evaluate, rng, **sampler), P)
+    bars = {x: survival(x) * 2**48 for x in levels}
+    trials = Sampler(lambda cases: [OUTCOMES[case.rng < bars[case.condition["x"]]] for case in cases], rng, **sampler)
+    return RayTrials(levels, [Condition(x=x) for x in levels], trials, P)
 
 
 def searched(survival, rng=0, levels=None, profile=DEFAULT, search=bracket):
@@ -99,13 +98,18 @@ class Simulation:
 
 
 @cache
+def true_curve(name, edge, limit):
+    return np.array([SHAPES[name](x, edge) for x in np.linspace(0, limit, FINELY)])
+
+
+@cache
 def simulate(name, rng, profile=DEFAULT, moved=0.0, search=bracket):
     """One search of a curve whose edge is near 0.4, or has `moved` inward by that share."""
     edge = random.Random(rng // RUNS_AN_EDGE).uniform(0.375, 0.425) * (1 - moved)
     levels = ladder(0, 0.95) if name in WOUNDS else None
     found = searched(lambda x: SHAPES[name](x, edge), derive_rng(name, rng, moved), levels, profile, search)
-    xs = np.linspace(0, found.limit, 2001)
-    truth = np.array([SHAPES[name](x, edge) for x in xs])
+    xs = np.linspace(0, found.limit, FINELY)
+    truth = true_curve(name, edge, found.limit)
     crossings = [xs[np.argmax(truth < p)] if truth.min() < p else math.inf for p in (P, 0.5)]
     ends = [(e.low, math.inf if e.high is None else e.high) for e in (found.estimate, found.halfway, found.area)]
     covered = [low <= true <= high for true, (low, high) in zip([*crossings, truth.mean()], ends, strict=True)]
@@ -131,16 +135,6 @@ def unchanged_comparison(rng, runs, boundaries=32):
         old, new = (simulate(name, first + run, **more).boundary for run in draw.sample(range(RUNS_AN_EDGE), 2))
         statuses.append(change(old, new).status)
     return statuses
-
-
-def falsely_alarmed(name, rng):
-    """One claim that spends a whole run's 1%, out to the last level at which the curve holds."""
-    edge = random.Random(rng).uniform(0.4, 0.7)
-    curve = CURVES.get(name, lambda x, edge: P if x < edge else 0.0)
-    last = next(i for i, level in enumerate(LEVELS) if curve(level["x"], edge) < P) - 1
-    sampler = Sampler(oracle(lambda condition: curve(condition["x"], edge)), rng)
-    strategy = steps_out(last).map(LEVELS.__getitem__)
-    return falsify(strategy, sampler, P, shares(0.01), DEFAULT.examples, 0, rng) is not None
 
 
 def main(count=1000, profile="default", *names):

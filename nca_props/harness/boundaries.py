@@ -63,7 +63,7 @@ def locate(context: SearchContext, ray: Ray, width: float | None = None) -> Boun
         _still_wider(trials, curve, width) if width else "",
         "It holds by construction: every trial repeats a training trial." if 0 < judged <= repeated else "",
     ]
-    edge = (found.holds, found.fails) if certified else _around_wall(trials, found.sweep.wall)
+    edge = (found.holds, found.fails) if certified else _around(curve, trials.tried)
     boundary = _boundary(
         ray,
         notes,
@@ -132,8 +132,11 @@ def _repeated_to(ray: RayTrials) -> int:
     return max(takewhile(repeats, ray.tried), default=0)
 
 
-def _around_wall(ray: RayTrials, wall: int | None) -> tuple[int | None, int | None]:
-    return max((index for index in ray.tried if wall is None or index < wall), default=None), wall
+def _around(curve: Curve, tried: Sequence[int]) -> tuple[int | None, int | None]:
+    """The last level that nearly always survives, and the first that nearly never does."""
+    fitted = {index: curve.survival[index] for index in tried if index < len(curve.survival)}
+    good = max(takewhile(lambda index: fitted[index] > 0.9, fitted), default=None)
+    return good, next((index for index in fitted if fitted[index] < 0.2), None)
 
 
 def _still_wider(ray: RayTrials, curve: Curve, width: float) -> str:
