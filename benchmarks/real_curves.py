@@ -1,6 +1,6 @@
-"""The search on real models: brackets against measured survival curves, and the bundled claims under many rngs.
+"""The search on real models: brackets against measured curves, the snail's wounds, and its claims under many rngs.
 
-NCA_PROPS_ZOO=folder python benchmarks/real_curves.py [RNGS]
+NCA_PROPS_ZOO=folder python benchmarks/real_curves.py [RNGS [PROFILE]]
 """
 
 import csv
@@ -39,7 +39,16 @@ def curves(zoo):
     return {name: [row for row in table if row["model"] == name] for name in sorted({row["model"] for row in table})}
 
 
-def main(rngs):
+def wounds(profile):
+    nca = nca_props.load(profile=profile)
+    found = [nca.boundary(ray) for ray in nca.space.axis("severity").rays]
+    for key in ("estimate", "halfway", "area"):
+        each = {ray.variant: getattr(ray, key) for ray in found}
+        width = median((0.95 if estimate.high is None else estimate.high) - estimate.low for estimate in each.values())
+        print(f"{key}: median width {width:.3f};", {name: estimate.value for name, estimate in each.items()})
+
+
+def main(rngs=20, profile="default"):
     zoo, widths = Path(os.environ["NCA_PROPS_ZOO"]), {"noise": [], "fire_rate": []}
     for name, curve in curves(zoo).items():
         for found in map(model(zoo, name).boundary, RAYS):
@@ -48,8 +57,10 @@ def main(rngs):
             print(f"{name:18}{found.name:16}{ends:25} contradicted at {contradictions(found, curve)}", flush=True)
     print("median widths:", {axis: round(median(each), 3) for axis, each in widths.items()})
 
+    wounds(profile)
+
     failed = []
-    for rng in range(rngs):
+    for rng in range(int(rngs)):
         nca = nca_props.load(rng=rng)
         for claim in nca.runner.claims():
             nca.begin(claim.name)
@@ -61,4 +72,4 @@ def main(rngs):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20)
+    main(*sys.argv[1:])
