@@ -13,6 +13,7 @@ from nca_props.properties import test_claims as shipped
 from nca_props.records.outcome import Outcome
 from nca_props.records.plan import Claim
 from nca_props.records.report import SavedCounterexample
+from nca_props.report.wording import failure_text
 
 
 class Synthetic:
@@ -66,7 +67,9 @@ def test_an_undecided_claim_does_not_pass_and_its_way_out_works():
     nca = synthetic(lambda condition: 0.9 if "noise" in condition else 1)
     verdict = verdict_of(nca.check, st.conditions(nca, noise=0.01))
     assert (verdict.status, verdict.counterexample, verdict.evidence.trials) == ("undecided", None, 800)
-    assert "thorough" in verdict.note
+    text = failure_text(nca.header, verdict, None)
+    assert f"{verdict.evidence.survived} of 800" in text
+    assert "thorough" in text
     lower = float(verdict.note.partition("probability = ")[2].partition(",")[0])
     assert nca.check(st.conditions(nca, noise=0.01), probability=lower).status == "held"
 
