@@ -17,12 +17,12 @@ def init(
     ] = False,
 ) -> None:
     """Work out how a checkpoint was trained to run, and write that in a card beside it."""
-    from nca_props.model.card import card_path, read_card, read_marks
+    from nca_props.model.card import card_path, read_card, read_marks, require_module
     from nca_props.model.custom import Custom
     from nca_props.model.subject import BUNDLED, locate
     from nca_props.records.writing import write_files
     from nca_props.tasks.growth.inference.wording import INFERRED_NOW
-    from nca_props.tasks.growth.inference.writing import card_text
+    from nca_props.tasks.growth.inference.writing import MEANINGS, card_text
     from nca_props.tasks.growth.load import complete
     from nca_props.tasks.registry import bare_subject, start_runner
 
@@ -35,7 +35,8 @@ def init(
             f"{card} is there already. With --force, its marked fields are worked out again and the rest is kept."
         )
     written, marks = (read_card(card), read_marks(card)) if card.exists() else ({}, {})
-    stated = {key: value for key, value in written.items() if key not in marks}
+    stated = {key: value for key, value in written.items() if not (key in marks and key in MEANINGS)}
+    require_module(stated, module, card)
     custom = Custom(module=module)
     subject = complete(bare_subject(path, stated), path, target, custom)
     start_runner(subject, custom)

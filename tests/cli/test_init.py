@@ -6,7 +6,8 @@ from PIL import Image
 
 from nca_props import Custom, InputError, load
 from nca_props.cli.init import init
-from nca_props.tasks.growth.inference.growing import Grower
+from nca_props.tasks.growth.inference import infer
+from nca_props.tasks.growth.inference.search import Search
 
 
 @pytest.fixture
@@ -14,13 +15,13 @@ def model(tmp_path):
     return saved(tmp_path, weights(True, (1, 8, -8)))
 
 
-def test_the_card_reads_back_with_its_marks_and_needs_no_inference(model, monkeypatch):
+def test_the_card_reads_back_with_its_marks_and_needs_no_search(model, monkeypatch):
     inferred = load(model, SNAIL).subject
     init(str(model), SNAIL)
     text = model.with_suffix(".toml").read_text()
     assert 'order = "blocks"  # inferred' in text
     assert 'padding = "zeros"  # assumed' in text
-    monkeypatch.setattr(Grower, "growth", None)
+    monkeypatch.setattr(Search, "best", None)
     written = load(model).subject
     assert written.card | {"target": None} == inferred.card
     assert written.origins == inferred.origins
@@ -57,10 +58,40 @@ def test_marks_give_way_to_a_module_and_to_another_target(tmp_path):
     assert load(model, tmp_path / "taller.png").subject.card["target_offset"] == [2, 0]
 
 
-def test_a_module_states_what_growth_cannot(tmp_path):
+def test_a_card_written_for_a_module_is_refused_without_it(tmp_path):
     model = saved(tmp_path, weights())
-    init(str(model), SNAIL, "authors:Deaf")
+    card = model.with_suffix(".toml")
+    init(str(model), SNAIL, "authors:Plain")
+    assert "authors" not in card.read_text()
+    assert load(model, custom=Custom("authors:Plain")).run().survived
+    earlier = "# The rule is your own code, which a card never names. Give --module each time.\nsteps = 128\n"
+    for text in (card.read_text(), earlier):
+        card.write_text(text)
+        for forgetful in (lambda: load(model, SNAIL), lambda: init(str(model), force=True)):
+            with pytest.raises(InputError, match="Give --module"):
+                forgetful()
+
+
+def test_an_edited_line_that_kept_its_mark_is_not_lost(model):
+    lines = ['order = "interleaved"  # assumed: ask Ada', "clamp = [-9, 9]  # assumed", "threshold = 0.2  # assumed"]
+    model.with_suffix(".toml").write_text("\n".join(lines))
+    init(str(model), SNAIL, force=True)
     text = model.with_suffix(".toml").read_text()
-    assert 'alive = "after"  # inferred' in text
-    assert "authors" not in text
-    assert load(model).subject.card["clamp"] == [-10, 10]
+    assert all(line in text for line in lines)
+    assert [tomllib.loads(text).get(key) for key in ("order", "clamp", "threshold")] == ["blocks", None, 0.2]
+
+
+def test_a_card_inferred_for_other_weights_is_noticed_but_a_worse_model_fails(model, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    init(str(model), SNAIL)
+    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    for content, change in [(weights(), "order = interleaved"), (weights(True, (1, -8, -8)), "-sobel_x, -sobel_y")]:
+        with pytest.raises(InputError, match=f"do not fit these weights.*{change}.*init --force"):
+            load(saved(tmp_path, content))
+    worse = weights(True, (1, 8, -8))
+    assert not load(saved(tmp_path, worse | {"fc2.weight": worse["fc2.weight"].roll(1, 1)})).run().survived
+
+
+def test_a_number_that_was_read_from_other_weights_is_noticed(tmp_path):
+    with pytest.raises(InputError, match=r"which have fire_rate = 0\.6"):
+        load(saved(tmp_path, weights() | {"fire_rate": 0.6}, "fire_rate = 0.5  # read"), SNAIL)

@@ -1,18 +1,27 @@
 """The card of a growth model."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias, cast
+
+from pydantic import BeforeValidator
 
 from nca_props.model.calling import Calling
 from nca_props.model.card import checked, one_of
 from nca_props.model.convention import Convention
 from nca_props.records.domain import Choice, Number, Series
-from nca_props.runner.card import CANVAS, LARGEST_SIDE, OFFSET, STEPS, TrialCard
+from nca_props.runner.card import CANVAS, OFFSET, STEPS, TrialCard
 
 SYMMETRIES = ("rotation", "reflection", "shift")
 ALIGN = Series(Choice(SYMMETRIES), len(SYMMETRIES))
 SEEDS = ("alpha+hidden", "alpha", "ones")
 BACKGROUNDS = ("opaque", "outside", "everywhere")
+TURN_NAMES = ("none", "mirror", "flip", "half", "transpose", "left", "right", "antitranspose")
+Size: TypeAlias = int | tuple[int, int] | None
+
+
+def _size(given: object) -> Size:
+    sides = CANVAS if isinstance(given, list | tuple) or "x" in str(given) else CANVAS.each
+    return None if given is None else cast(Size, sides.parse(given))
 
 
 class GrowthCard(TrialCard, Convention):
@@ -25,8 +34,10 @@ class GrowthCard(TrialCard, Convention):
 
     target: str | None = None
     """A path from the card's folder. Without one, the model is judged against its own pattern."""
-    target_size: Annotated[int | None, checked(Number(1, LARGEST_SIDE, integer=True))] = None
-    """The longer side that the image was scaled to for training."""
+    target_turn: Annotated[str, one_of(*TURN_NAMES)] = "none"
+    """How the image is turned or mirrored, to lie as the model grows it."""
+    target_size: Annotated[Size, BeforeValidator(_size)] = None
+    """The longer side that the image was scaled to for training, or both sides."""
     background: Annotated[str, one_of(*BACKGROUNDS)] = "opaque"
     """For an image with no transparency, where the colour of its border is empty space."""
     target_offset: Annotated[tuple[int, int], checked(OFFSET)] = (0, 0)

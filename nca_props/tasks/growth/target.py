@@ -1,27 +1,40 @@
 """The target, as the user has it and as a trial sees it."""
 
 import warnings
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from nca_props.model.arrays import Floats
+from nca_props.model.arrays import Floats, Ints
 from nca_props.model.rule import ALPHA
 from nca_props.records.errors import InputError
 from nca_props.runner.card import LARGEST_SIDE
-from nca_props.tasks.growth.card import GrowthCard
+from nca_props.tasks.growth.card import TURN_NAMES, GrowthCard, Size
 
 MARGIN = 16
 IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 BACKGROUND_TOLERANCE = 0.08
 """How far from the border's colour a pixel may be and still be background. JPEG leaves ripples."""
+TURNS: list[Ints] = [np.diag(signs)[::order] for order in (1, -1) for signs in product((1, -1), repeat=2)]
+"""The symmetries of a square, as matrices on (row, column), in the order of TURN_NAMES."""
 
 
-def read_target(path: Path) -> Floats:
-    """Straight RGBA [h, w, 4] in 0..1."""
+def read_target(given: Any) -> Floats:
+    """Straight RGBA [h, w, 4] in 0..1, from a path, an array, a tensor or a Pillow image."""
+    path = given if isinstance(given, Path) else "The target"
     try:
-        rgba = _from_array(np.load(path, "r")) if path.suffix.lower() == ".npy" else _from_image(path)
+        if isinstance(given, Image.Image):
+            rgba = _from_image(given)
+        elif not isinstance(given, Path):
+            rgba = _from_array(np.asarray(given.detach().cpu().float() if hasattr(given, "detach") else given))
+        elif given.suffix.lower() == ".npy":
+            rgba = _from_array(np.load(given, "r"))
+        else:
+            with warnings.catch_warnings(action="ignore"), Image.open(given, formats=IMAGE_FORMATS) as opened:
+                rgba = _from_image(opened)
         if not rgba[..., ALPHA].any():
             raise InputError("is transparent all over, so there is nothing to grow.")
     except InputError as error:
@@ -36,7 +49,7 @@ def read_target(path: Path) -> Floats:
 
 def as_trained(image: Floats, card: GrowthCard) -> Floats:
     """The image as the card says that training saw it."""
-    rgba = resized(without_background(image, card.background), card.target_size)
+    rgba = resized(without_background(turned(image, card.target_turn), card.background), card.target_size)
     if not rgba[..., ALPHA].any():
         raise InputError("Nothing is left of the target under the card's background and target_size.")
     return coloured(rgba, card.colour)
@@ -51,16 +64,29 @@ def premultiplied(rgba: Floats) -> Floats:
     return np.concatenate([rgba[..., :ALPHA] * rgba[..., ALPHA:], rgba[..., ALPHA:]], -1)
 
 
-def resized(rgba: Floats, size: int | None) -> Floats:
-    """To a longer side of `size`, as Pillow's thumbnail does it."""
-    height, width = rgba.shape[:2]
-    if size in (None, max(height, width)):
+def looks_premultiplied(rgba: Floats) -> bool:
+    """Whether no pixel's colour exceeds its alpha, which along a soft edge is no accident."""
+    return bool((rgba[..., :ALPHA] <= rgba[..., ALPHA:] + 1 / 255).all())
+
+
+def turned(rgba: Floats, name: str) -> Floats:
+    turn = TURNS[TURN_NAMES.index(name)]
+    return np.flip(rgba if turn[0, 0] else rgba.swapaxes(0, 1), tuple(np.flatnonzero(turn.sum(1) < 0))).copy()
+
+
+def scaled_shape(shape: tuple[int, ...], size: Size) -> tuple[int, int]:
+    if isinstance(size, tuple):
+        return size
+    scale = size / max(shape[:2]) if size else 1
+    return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
+
+
+def resized(rgba: Floats, size: Size) -> Floats:
+    """As Pillow's thumbnail does it."""
+    if (shape := scaled_shape(rgba.shape, size)) == rgba.shape[:2]:
         return rgba
-    assert size
-    scale = size / max(height, width)
     image = Image.fromarray((rgba * 255).round().astype(np.uint8))
-    scaled = image.resize((max(round(width * scale), 1), max(round(height * scale), 1)), Image.Resampling.LANCZOS)
-    return np.asarray(scaled, np.float32) / 255
+    return np.asarray(image.resize(shape[::-1], Image.Resampling.LANCZOS), np.float32) / 255
 
 
 def without_background(rgba: Floats, where: str) -> Floats:
@@ -92,16 +118,18 @@ def default_canvas(target: Floats) -> tuple[int, int]:
     return min(height + 2 * MARGIN, LARGEST_SIDE), min(width + 2 * MARGIN, LARGEST_SIDE)
 
 
-def _from_image(path: Path) -> Floats:
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=IMAGE_FORMATS) as opened:
-        _refuse_oversized(opened.size)
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I"):
-            # Pillow's own conversion clips 16-bit grey instead of scaling it.
-            grey = np.asarray(image)
-            alpha = grey != image.info.get("transparency", -1)
-            return np.stack([grey / 65535] * 3 + [alpha], -1).astype(np.float32)
-        return np.asarray(image.convert("RGBA"), np.float32) / 255
+def _from_image(opened: Image.Image) -> Floats:
+    _refuse_oversized(opened.size)
+    # A camera's JPEG may hold a preview as a second frame.
+    if getattr(opened, "is_animated", False) and opened.format != "MPO":
+        raise InputError("is animated, and a target is one picture. Save the frame that it was trained on as a PNG.")
+    image = ImageOps.exif_transpose(opened)
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit grey instead of scaling it.
+        grey = np.asarray(image)
+        alpha = grey != image.info.get("transparency", -1)
+        return np.stack([grey / 65535] * 3 + [alpha], -1).astype(np.float32)
+    return np.asarray(image.convert("RGBA"), np.float32) / 255
 
 
 def _from_array(array: Floats) -> Floats:

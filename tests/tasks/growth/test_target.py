@@ -9,6 +9,7 @@ from nca_props.tasks.growth.target import as_trained, default_canvas, read_targe
 RGBA = np.zeros((24, 40, 4), np.uint8)
 RGBA[4:16, 8:24], RGBA[16:, 8:16] = (200, 40, 10, 255), (10, 90, 250, 128)
 GREY = RGBA[..., 0]
+FRAMES = [Image.new("RGB", (8, 8), colour) for colour in ("red", "blue")]
 OPAQUE = np.full_like(GREY, 255)
 
 
@@ -55,6 +56,8 @@ def test_arrays(tmp_path, array):
         ("a.png", lambda path: path.write_bytes(b""), "not a whole PNG"),
         ("a.npy", lambda path: path.write_bytes(b""), "not a whole PNG"),
         ("a.png", lambda path: Image.new("RGBA", (8, 8)).save(path), "transparent all over"),
+        ("a.gif", lambda path: FRAMES[0].save(path, save_all=True, append_images=FRAMES[1:]), "is animated"),
+        ("a.png", lambda path: FRAMES[0].save(path, save_all=True, append_images=FRAMES[1:]), "is animated"),
         ("a.png", lambda path: Image.new("1", (2049, 8)).save(path), "over the limit"),
         ("a.png", lambda path: Image.new("1", (14_000, 14_000)).save(path), "over the limit"),
         ("a.npy", lambda path: np.save(path, np.ones((8, 8, 16))), r"\[8, 8, 16\], which is not one"),

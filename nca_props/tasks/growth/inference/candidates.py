@@ -1,15 +1,17 @@
 """The conventions that people use, each with a rarity: roughly, how many times it halves the odds."""
 
 from collections.abc import Iterator
-from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from nca_props.model.arrays import Ints
+from nca_props.model.arrays import Floats
 from nca_props.model.convention import FIRST_LAYER, STORED, kernel, perceived, stores_named_kernels
 from nca_props.model.network import Network
+from nca_props.model.rule import ALPHA
+from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.inference.growing import Fields
+from nca_props.tasks.growth.target import TURNS, looks_premultiplied, scaled_shape
 
 Options: TypeAlias = dict[str, dict[Any, int]]
 """By field, each value's rarity. The common value comes first."""
@@ -29,9 +31,46 @@ RULE_OPTIONS: Options = {
     "alive": {"both": 0, "after": 4, "before": 5, "gate": 5, "none": 7},
     "clamp": {None: 0, (-1, 1): 4, (0, 1): 5, (-10, 10): 6, (-2, 2): 7, (-3, 3): 7, (-5, 5): 7},
     "activation": {"relu": 0, "leaky_relu": 5, "tanh": 7, "gelu": 7, "silu": 7, "elu": 8, "sigmoid": 9},
+    "padding": {"zeros": 0, "circular": 6, "replicate": 9, "reflect": 9},
 }
-TURNS: list[Ints] = [np.diag(signs)[::order] for order in (1, -1) for signs in product((1, -1), repeat=2)]
-"""The symmetries of a square, as matrices on (row, column). The first is the identity."""
+UNUSUAL = 4
+"""From this rarity on, a value must fit better to be believed."""
+LARGE_IMAGE = 80
+"""Few models are trained on a longer side."""
+TRAINING_SIDES = (40, 32, 64, 28, 48, 24, 20, 16, 36, 50, 56)
+"""What images are scaled to, the most common first."""
+
+
+def rule_options(card: GrowthCard, network: Network) -> Options:
+    """The card's own fire rate and step size come first: they may be the checkpoint's."""
+
+    def led_by(usual: float, others: list[float], rarity: int) -> dict[float, int]:
+        return {usual: 0} | {other: rarity for other in others if other != usual}
+
+    # Some code fires where a draw exceeds its rate.
+    rates = led_by(card.fire_rate, [round(1 - card.fire_rate, 6) or 1.0, 0.5, 1.0], 3)
+    sizes = led_by(card.step_size, [1.0, 0.5, 0.1, 2.0], 7)
+    return {"filters": filter_options(network), **RULE_OPTIONS, "fire_rate": rates, "step_size": sizes}
+
+
+def target_options(card: GrowthCard, image: Floats, scalable: bool) -> Options:
+    """A model trained on a canvas with no margin may lean on its walls, so the image's own sizes are canvases too."""
+    own = scaled_shape(image.shape, card.target_size)
+    canvases = {own: 3} if (np.array(own) < card.canvas).all() else {}
+    if scalable:
+        least = 8 if image[..., ALPHA].min() < 1 else 1 if max(own) > LARGE_IMAGE else 5
+        shapes = [(n, n) if nearly_square(image) else scaled_shape(image.shape, n) for n in TRAINING_SIDES]
+        canvases |= {shape: least + rank // 4 for rank, shape in enumerate(shapes) if shape not in (own, card.canvas)}
+    options: Options = {"canvas": {card.canvas: 0} | canvases}
+    if (image[..., :ALPHA] * image[..., ALPHA:] * (1 - image[..., ALPHA:])).any():
+        colours = ["premultiplied", "straight"][:: -1 if looks_premultiplied(image) else 1]
+        options["colour"] = dict(zip(colours, (0, 2), strict=True))
+    return options
+
+
+def nearly_square(image: Floats) -> bool:
+    """Training often stretches such an image to a square."""
+    return max(image.shape[:2]) < 1.2 * min(image.shape[:2])
 
 
 def filter_options(network: Network) -> dict[tuple[str, ...], int]:
@@ -50,10 +89,24 @@ def filter_options(network: Network) -> dict[tuple[str, ...], int]:
         options |= {("identity", *names): rarity, (*names, "identity"): rarity + 3}
         if len(names) == 3:
             options |= {("identity", names[2], *names[:2]): rarity + 3, names: rarity + 6}
-    if not stores_named_kernels(network):
-        options = {names: rarity for names, rarity in options.items() if {STORED, FIRST_LAYER} & set(names)}
     fitting = {names: rarity for names, rarity in options.items() if perceived(network, names) == network.inputs}
+    stored = {names: rarity for names, rarity in fitting.items() if is_stored(names)}
+    if not stores_named_kernels(network):
+        fitting = stored
+    elif stored:
+        # The code may still scale the kernels that it stores, or add others.
+        fitting = {names: rarity + UNUSUAL for names, rarity in fitting.items()} | stored
     return dict(sorted(fitting.items(), key=lambda option: option[1]))
+
+
+def is_stored(filters: tuple[str, ...]) -> bool:
+    return bool({STORED, FIRST_LAYER} & set(filters))
+
+
+def rescaled(filters: tuple[str, ...], gain: float) -> tuple[str, ...]:
+    """Named filters, all but the identity stronger by that gain."""
+    parts = (name.partition("/") for name in filters)
+    return tuple(name if name == "identity" else f"{name}/{float(by or 1) / gain:.3f}" for name, _, by in parts)
 
 
 def by_rarity(options: Options, rarest: int) -> Iterator[Fields]:

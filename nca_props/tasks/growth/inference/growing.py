@@ -1,6 +1,6 @@
 """Growing a candidate from its seed, no further than someone looks, and not at all once it is hopeless."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -14,6 +14,8 @@ from nca_props.model.convention import Convention
 from nca_props.model.custom import Custom
 from nca_props.model.rule import ALPHA
 from nca_props.tasks.growth.card import GrowthCard
+from nca_props.tasks.growth.goal import Pattern
+from nca_props.tasks.growth.pose import best_pose
 from nca_props.tasks.growth.seed import seed_state
 
 Fields: TypeAlias = Mapping[str, Any]
@@ -43,6 +45,9 @@ class Snapshot:
         top, left = self.rgba.top - centre[0] + canvas[0] // 2, self.rgba.left - centre[1] + canvas[1] // 2
         cells = self.rgba.cells[max(-top, 0) : max(canvas[0] - top, 0), max(-left, 0) : max(canvas[1] - left, 0)]
         return Patch(cells, max(top, 0), max(left, 0)).on(canvas)
+
+    def posed(self, pattern: Pattern, align: Collection[str]) -> Pattern:
+        return best_pose(pattern, self.rgba, align).of(pattern) if align else pattern
 
 
 @dataclass(eq=False)

@@ -1,7 +1,7 @@
 """From what a card states to every field, each with its origin."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,18 +14,36 @@ from nca_props.model.custom import Custom
 from nca_props.model.leftovers import left_over
 from nca_props.model.network import Network
 from nca_props.model.rule import ALPHA
-from nca_props.records.errors import InputError
 from nca_props.runner.card import LARGEST_SIDE
-from nca_props.tasks.growth.card import GrowthCard
+from nca_props.tasks.growth.card import SYMMETRIES, GrowthCard
 from nca_props.tasks.growth.goal import Pattern
 from nca_props.tasks.growth.inference import refusal
-from nca_props.tasks.growth.inference.candidates import RULE_OPTIONS, Options, filter_options, turned_filters
+from nca_props.tasks.growth.inference.candidates import (
+    LARGE_IMAGE,
+    RULE_OPTIONS,
+    UNUSUAL,
+    Options,
+    is_stored,
+    rescaled,
+    rule_options,
+    target_options,
+    turned_filters,
+)
 from nca_props.tasks.growth.inference.growing import Fields, Grower
-from nca_props.tasks.growth.inference.matching import RESEMBLES, Matcher
+from nca_props.tasks.growth.inference.matching import Matcher
 from nca_props.tasks.growth.inference.own_pattern import as_target, judge_alone
-from nca_props.tasks.growth.inference.search import BUDGET, GROWS, TOLD_BY_GROWTH, Choice, choose
+from nca_props.tasks.growth.inference.search import (
+    BETTER,
+    BUDGET,
+    DECISIVE,
+    GROWS,
+    RESEMBLES,
+    TOLD_BY_GROWTH,
+    Fit,
+    Search,
+)
 from nca_props.tasks.growth.inference.steps import fit_steps
-from nca_props.tasks.growth.target import as_trained, default_canvas
+from nca_props.tasks.growth.target import as_trained, default_canvas, turned
 
 INFERRED = ("filters", "order", "seed", "alive", "activation", "fire_rate", "target_offset", "colour", "steps")
 """A card that states all of these, and has a target, is taken at its word."""
@@ -33,6 +51,8 @@ SAVED = ("fire_rate", "step_size", "alive_threshold")
 """A number that the checkpoint holds under one of these names is tried first."""
 ALONE = ("filters", "order", "seed", "fire_rate")
 """All that is varied without a target. Given enough freedom, some wrong rule would grow a steady blob."""
+GAINS = (0.85, 1.18)
+"""Filters this much weaker or stronger should grow the target less well than those that it was trained with."""
 
 DOUBT = (
     "No convention that was tried grows the target well, so a failure may be a misreading and not the model's fault."
@@ -46,67 +66,71 @@ class Inferred:
     origins: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     target: Floats | None = None
+    error: float = 0.0
+    """Of the growth that came closest."""
 
     def set(self, origin: str, fields: Fields) -> None:
         self.fields |= fields
         self.origins |= dict.fromkeys(fields, origin)
 
 
-def infer(
-    card: GrowthCard,
-    stated: Fields,
-    tensors: Tensors,
-    network: Network | None,
-    image: Floats | None,
-    custom: Custom,
-    engine_of: Callable[[GrowthCard], Engine],
-) -> Inferred:
-    """`card` holds the stated fields and defaults for the rest. There is no `network` for a module run as it is."""
-    doubted = network if network and not {"filters", "order"} <= set(stated) else None
+@dataclass(frozen=True, eq=False)
+class Question:
+    card: GrowthCard
+    """The stated fields, and defaults for the rest."""
+    stated: Fields
+    network: Network | None
+    """None for a user's module."""
+    custom: Custom
+    engine_of: Callable[[GrowthCard], Engine]
+
+    @property
+    def doubted(self) -> Network | None:
+        """The network, if its convention is not given. Then a bad growth says nothing of the model."""
+        return None if {"filters", "order"} <= set(self.stated) else self.network
+
+    @property
+    def rngs(self) -> range:
+        return range(8 if self.network else 3)
+
+    @property
+    def budget(self) -> float:
+        weights = sum(layer.weight.size for layer in self.network.layers) if self.network else 0
+        return BUDGET * 8320 / max(weights, 8320) if weights else np.inf
+
+    def options(self, image: Floats | None) -> Options:
+        card, network, stated = self.card, self.network, self.stated
+        options: Options = rule_options(card, network) if network else {"seed": RULE_OPTIONS["seed"]}
+        if network and not options["filters"] and "filters" not in stated:
+            raise refusal.no_filters(network)
+        if image is not None:
+            # Each canvas costs a module a growth, so it gets only those of an image that is plainly too large.
+            scalable = "target_size" not in stated and (network is not None or max(image.shape[:2]) > LARGE_IMAGE)
+            options |= target_options(card, image, scalable)
+        given = (*stated, *["seed"] * bool(self.custom.seed))
+        return {key: values for key, values in options.items() if key not in given}
+
+
+def infer(question: Question, tensors: Tensors, image: Floats | None) -> Inferred:
+    network, stated, found = question.network, question.stated, Inferred()
     if network and network.unused:
         raise left_over(network.unused)
-    found = Inferred()
-    found.set("read", _saved_numbers(tensors, stated) if network else {})
-    card = card.model_copy(update=found.fields)
-    options = _options(card, stated, network, image, custom)
-    rngs = range(8 if network else 3)
-    budget = BUDGET * 8320 / max(sum(layer.weight.size for layer in network.layers), 8320) if network else np.inf
-
+    if question.doubted and not any(part.any() for part in vars(question.doubted.layers[-1]).values()):
+        raise refusal.untrained()
+    found.set("read", {key: n for key, n in saved_numbers(tensors).items() if network and key not in stated})
+    question = replace(question, card=question.card.model_copy(update=found.fields))
     if image is None:
-        grower = Grower(engine_of, custom, np.inf)
-        options = {key: values for key, values in options.items() if key in ALONE}
-        choice = choose(options, partial(judge_alone, card, grower), grower, budget, 6, rngs)
-        if not (choice.fit.snapshot and choice.fit.error <= GROWS):
-            raise refusal.nothing_grows(choice, doubted, None)
-        found.target = as_target(choice.fit.snapshot, card.target_offset)
-        found.notes.append(
-            f"{OWN_PATTERN}: the mean of {len(rngs)} growths at step {choice.fit.snapshot.step}, which agree to an "
-            f"error of {choice.fit.error:.3f}. That cannot show that it grows the right thing, or the right way round."
-        )
+        _from_own_pattern(question, found)
     else:
-        grower = Grower(engine_of, custom, 4 * int(np.count_nonzero(as_trained(image, card)[..., ALPHA])) + 64)
-        choice = choose(options, Matcher(image, card, stated, grower), grower, budget, 16, rngs[:4])
-        if doubted and choice.fit.error > (GROWS if doubted.unused else max(RESEMBLES, card.threshold)):
-            raise refusal.nothing_grows(choice, doubted, as_trained(image, card))
-
-    if choice.fit.error <= max(RESEMBLES, card.threshold):
-        _adopt(found, choice, card, stated, image)
-    if choice.fit.error > max(GROWS, card.threshold):
-        found.origins = {key: "ambiguous" if how == "inferred" else how for key, how in found.origins.items()}
-        found.notes.append(
-            f"{DOUBT} The closest of {choice.fates.total()} has an error of {min(choice.fit.error, 1):.2f}."
-        )
+        _from_target(question, image, found)
     if found.origins.get("fire_rate") == "read" and (rate := found.fields["fire_rate"]) not in (0.5, 1):
         found.notes.append(f"If your code fires where rand > {rate:g}, put fire_rate = {1 - rate:g} in the card.")
-    card = card.model_copy(update=found.fields)
-    target = found.target = found.target if image is None else as_trained(image, card)
-    assert target is not None
-    if "canvas" not in (*stated, *found.fields):
-        found.set("assumed", {"canvas": roomy_canvas(target, card.target_offset)})
-    if "steps" not in stated and choice.fit.snapshot and choice.fit.error <= max(GROWS, card.threshold):
-        card = card.model_copy(update=found.fields)
-        found.set("inferred", {"steps": fit_steps(card, target, grower, rngs, choice.fit.snapshot.step)})
     return found
+
+
+def error_as_stated(question: Question, image: Floats) -> float:
+    card, grower = question.card, Grower(question.engine_of, question.custom, np.inf)
+    return Matcher(turned(image, card.target_turn), card, dict(card), grower)({}, range(3)).error
 
 
 def roomy_canvas(target: Floats, offset: tuple[int, int]) -> tuple[int, int]:
@@ -117,56 +141,100 @@ def roomy_canvas(target: Floats, offset: tuple[int, int]) -> tuple[int, int]:
     return height, width
 
 
-def _saved_numbers(tensors: Tensors, stated: Fields) -> dict[str, float]:
+def saved_numbers(tensors: Tensors) -> dict[str, float]:
     numbers = {name.rpartition(".")[2].lower(): float(array) for name, array in tensors.items() if not array.ndim}
-    return {key: round(numbers[key], 6) for key in SAVED if key not in stated and 0.001 <= numbers.get(key, 0) <= 1}
+    return {key: round(numbers[key], 6) for key in SAVED if 0.001 <= numbers.get(key, 0) <= 1}
 
 
-def _options(
-    card: GrowthCard, stated: Fields, network: Network | None, image: Floats | None, custom: Custom
-) -> Options:
-    options: Options = {"seed": RULE_OPTIONS["seed"]}
-    if network:
-        options = {"filters": filter_options(network), **RULE_OPTIONS}
-        if not options["filters"] and "filters" not in stated:
-            raise InputError(
-                f"No known filters give the {network.inputs} inputs of its {network.shape} network from "
-                f"{network.channels} channels. Name its filters in a card, or {refusal.OWN_CODE}."
-            )
-        # Some code fires where a draw exceeds its rate.
-        options["fire_rate"] = _led_by(card.fire_rate, [round(1 - card.fire_rate, 6) or 1.0, 0.5, 1.0], 3)
-        options["step_size"] = _led_by(card.step_size, [1.0, 0.5, 0.1, 2.0], 7)
-    if network and image is not None and (np.array(image.shape[:2]) < card.canvas).all():
-        # A model trained with no margin may lean on the walls.
-        options["canvas"] = {card.canvas: 0, image.shape[:2]: 5}
-        options["padding"] = {"zeros": 0, "circular": 9, "replicate": 12, "reflect": 12}
-    if image is not None and (image[..., :ALPHA] * image[..., ALPHA:] * (1 - image[..., ALPHA:])).any():
-        options["colour"] = {"premultiplied": 0, "straight": 2}
-    if custom.seed:
-        del options["seed"]
-    return {key: values for key, values in options.items() if key not in stated}
+def _from_own_pattern(question: Question, found: Inferred) -> None:
+    search, chosen = _steadiest(question, question.budget)
+    if not ((fit := search.fit(chosen, True)).snapshot and fit.error <= GROWS):
+        raise refusal.nothing_grows(search, chosen, question.doubted, None)
+    found.target, found.error = as_target(fit.snapshot, question.card.target_offset), fit.error
+    found.notes.append(
+        f"{OWN_PATTERN}: the mean of {len(question.rngs)} growths at step {fit.snapshot.step}, which agree to an "
+        f"error of {fit.error:.3f}. That cannot show that it grows the right thing, or the right way round."
+    )
+    _adopt(question, found, search, chosen, loose=True)
+    _fit_canvas_and_steps(question, found, search.grower, fit)
 
 
-def _led_by(usual: float, others: list[float], rarity: int) -> dict[float, int]:
-    return {usual: 0} | {other: rarity for other in others if other != usual}
+def _steadiest(question: Question, budget: float) -> tuple[Search, Fields]:
+    options = {key: values for key, values in question.options(None).items() if key in ALONE}
+    options = {key: {v: r for v, r in values.items() if r < UNUSUAL} or values for key, values in options.items()}
+    grower = Grower(question.engine_of, question.custom, np.inf)
+    search = Search(options, partial(judge_alone, question.card, grower), grower, budget, question.rngs)
+    return search, search.best(6)
 
 
-def _adopt(found: Inferred, choice: Choice, card: GrowthCard, stated: Fields, image: Floats | None) -> None:
-    for key, value in {**choice.fields, **choice.fit.framing}.items():
-        if key not in stated and (key in (*TOLD_BY_GROWTH, "target_offset") or value != getattr(card, key)):
-            found.set("inferred", {key: value})
-    if "filters" in choice.fields:
-        found.fields["filters"] = turned_filters(choice.fields["filters"], choice.fit.turn)
-        if {STORED, FIRST_LAYER} & set(found.fields["filters"]):
-            found.origins["filters"] = "read"
-        elif choice.fit.symmetric or image is None:
-            # A wrong sign grows the same pattern mirrored, and nothing here tells the two apart.
-            found.origins["filters"] = "ambiguous"
-    # Order means nothing to a single stored convolution, and named filters that equal the stored ones are no rivals.
-    moot = ("filters", "order") if found.origins.get("filters") == "read" else ()
-    if rivals := {key: rival for key, rival in choice.rivals.items() if key not in moot}:
-        found.origins |= dict.fromkeys(rivals, "ambiguous")
-        others = [f"{key} = {shown(value)} ({ratio:.1f} times the error)" for key, (value, ratio) in rivals.items()]
+def _from_target(question: Question, image: Floats, found: Inferred) -> None:
+    card, stated, upright = question.card, question.stated, turned(image, question.card.target_turn)
+    # A small image may have been enlarged for training.
+    cells = max(4 * np.count_nonzero(as_trained(image, card)[..., ALPHA]), 2048 * ("target_size" not in stated))
+    grower, rngs = Grower(question.engine_of, question.custom, cells + 64), question.rngs[:4]
+    search = Search(question.options(upright), Matcher(upright, card, stated, grower), grower, question.budget, rngs)
+    chosen = search.best(16 if question.network else 6)
+    fit, found.error, passing = search.fit(chosen, True), search.error(chosen, True), max(GROWS, card.threshold)
+    gain = _gain_over_rescaled(search, chosen) if found.error <= passing else 0
+    grows, posed = found.error <= passing and gain < 2, Fit(np.inf)
+    if not (grows or card.align):
+        # A rule that senses no direction grows its pattern another way round each time, and no one turn fits.
+        free = card.model_copy(update={"align": SYMMETRIES})
+        posed = Matcher(upright, free, dict(free), grower)(search.usual, rngs)
+    merely_turned = posed.error <= min(passing, found.error / DECISIVE)
+    if question.doubted and not grows:
+        alone, steadiest = _steadiest(question, question.budget / 4)
+        has_own = alone.error(steadiest) <= GROWS
+        raise refusal.nothing_grows(search, chosen, question.doubted, as_trained(image, card), has_own, merely_turned)
+    if merely_turned:
+        question, fit = replace(question, card=free), posed
+    elif found.error <= max(RESEMBLES, passing):
+        _adopt(question, found, search, chosen, loose=gain > 1 / BETTER)
+    if not (grows or merely_turned):
+        found.origins = {key: "ambiguous" if how == "inferred" else how for key, how in found.origins.items()}
+        found.notes.append(f"{DOUBT} The closest of {search.fates.total()} has an error of {min(found.error, 1):.2f}.")
+    found.target = as_trained(image, card.model_copy(update=found.fields))
+    _fit_canvas_and_steps(question, found, grower, fit if grows or merely_turned else Fit(np.inf))
+
+
+def _fit_canvas_and_steps(question: Question, found: Inferred, grower: Grower, fit: Fit) -> None:
+    assert found.target is not None
+    if "canvas" not in (*question.stated, *found.fields):
+        offset = found.fields.get("target_offset", question.card.target_offset)
+        found.set("assumed", {"canvas": roomy_canvas(found.target, offset)})
+    if "steps" not in question.stated and fit.snapshot:
+        card = question.card.model_copy(update=found.fields)
+        found.set("inferred", {"steps": fit_steps(card, found.target, grower, question.rngs, fit.snapshot.step)})
+
+
+def _gain_over_rescaled(search: Search, chosen: Fields) -> float:
+    """How many times less error there is if the filters that were chosen are made weaker or stronger."""
+    if "filters" not in chosen or is_stored(chosen["filters"]):
+        return 0
+    others = [{**chosen, "filters": rescaled(chosen["filters"], gain)} for gain in GAINS]
+    error = search.fit(chosen, True).error
+    return error / min(search.fit(other, search.fit(other).error < 2 * error).error for other in others)
+
+
+def _adopt(question: Question, found: Inferred, search: Search, chosen: Fields, loose: bool) -> None:
+    """`loose` says that the growths could not tell the filters' signs, or their scale."""
+    fit, card = search.fit(chosen, True), question.card
+    # To show that the usual seed is its own would cost a module two more growths.
+    told = {*TOLD_BY_GROWTH, "target_offset"} - ({"seed"} if card.needs_module else set())
+    values = {key: value for key, value in {**chosen, **fit.framing}.items() if key not in question.stated}
+    values = {key: value for key, value in values.items() if key in told or value != getattr(card, key)}
+    found.set("inferred", values)
+    # Growth tells these only roughly: a value nearby does as well.
+    unsure = {*fit.unsure, "fire_rate", "step_size", "clamp", *["filters"] * loose}
+    # Named filters that equal the stored ones are no rivals, and order means nothing to a single stored convolution.
+    stored = is_stored(chosen.get("filters", ()))
+    moot = {"filters", *["order"] * (chosen["filters"] in ((STORED,), (FIRST_LAYER,)))} if stored else set()
+    rivals = search.rivals(chosen, [key for key in values if key in chosen and key not in unsure | moot])
+    found.set("ambiguous", {key: value for key, value in values.items() if key in (*unsure, *rivals)})
+    if "filters" in chosen:
+        filters = turned_filters(chosen["filters"], fit.turn)
+        found.set("read" if stored else found.origins["filters"], {"filters": filters})
+    if others := [f"{key} = {shown(one[0])} ({one[1]:.1f} times the error)" for key, one in rivals.items() if one]:
         found.notes.append(f"It also grows with {', or '.join(others)}. The more common choice is kept.")
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from nca_props.model.arrays import Floats
 from nca_props.model.rule import ALPHA
+from nca_props.tasks.growth.card import Size
 from nca_props.tasks.growth.goal import Pattern
-from nca_props.tasks.growth.inference.candidates import TURNS
-from nca_props.tasks.growth.target import coloured, resized, without_background
+from nca_props.tasks.growth.target import TURNS, coloured, resized, scaled_shape, without_background
 
 DRAFT_SIZE = 512
 """Trying many sizes of a huge image starts from a copy this large."""
@@ -19,7 +19,7 @@ DRAFT_SIZE = 512
 @dataclass(frozen=True)
 class Reading:
     background: str
-    target_size: int | None
+    target_size: Size
     colour: str
 
 
@@ -33,15 +33,16 @@ class Totals:
 
 class Readings:
     def __init__(self, image: Floats) -> None:
-        self.side = max(image.shape[:2])
+        self.shape, self.side = image.shape[:2], max(image.shape[:2])
         self._cut_out = lru_cache(3)(lambda background: without_background(image, background))
         self._draft = lru_cache(3)(lambda background: resized(self._cut_out(background), min(self.side, DRAFT_SIZE)))
         self.totals, self.pattern = lru_cache(4096)(self._totals), lru_cache(32)(self._pattern)
         self.spectra = lru_cache(40)(self._spectra)
 
     def _target(self, reading: Reading) -> Floats:
-        source = self._draft if (reading.target_size or self.side) < DRAFT_SIZE else self._cut_out
-        return coloured(resized(source(reading.background), reading.target_size), reading.colour)
+        shape = scaled_shape(self.shape, reading.target_size)
+        source = self._draft if max(shape) < DRAFT_SIZE else self._cut_out
+        return coloured(resized(source(reading.background), shape), reading.colour)
 
     def _totals(self, reading: Reading) -> Totals:
         target = self._target(reading)

@@ -9,21 +9,22 @@ from nca_props.tasks.growth.goal import Pattern, place
 from nca_props.tasks.growth.inference.growing import STRIDE, Grower
 from nca_props.tasks.growth.scoring import Scores
 
-LENGTHS = (32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768)
+LENGTHS = (32, 48, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 512, 640, 768, 1024)
+LONGEST = LENGTHS[-1]
 ROOM = 0.75
 """A few growths must stay within this share of the threshold for nearly all to stay under it."""
 
 
 def fit_steps(card: GrowthCard, target: Floats, grower: Grower, rngs: range, closest: int) -> int:
     """The nearest length to the card's with room to spare, or else the best. Growth came `closest` at that step."""
-    goal = place(Pattern.of(target, card.target_offset), card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False)
-    scores, score = Scores(card, goal), grower.custom.score
+    pattern, seed = Pattern.of(target, card.target_offset), (card.canvas[0] // 2, card.canvas[1] // 2)
 
     def error(rng: int, step: int) -> float:
         if not (snapshot := grower.growth(card, rng).at(step)):
             return np.inf
-        rgba = snapshot.on(card.canvas)
-        if score:
+        rgba, goal = snapshot.on(card.canvas), place(snapshot.posed(pattern, card.align), card.canvas, seed, False)
+        scores = Scores(card, goal)
+        if score := grower.custom.score:
             return float(score(np.moveaxis(rgba, -1, 0), np.moveaxis(goal.target, -1, 0)))
         return max(scores.of_state(Patch(rgba))["error"], 0 if scores.passes(Patch(rgba)) else card.threshold)
 

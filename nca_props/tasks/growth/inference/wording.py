@@ -7,7 +7,6 @@ from nca_props.model.subject import Subject
 from nca_props.tasks.growth.card import GrowthCard
 from nca_props.tasks.growth.inference.growing import Fields
 from nca_props.tasks.growth.inference.infer import DOUBT, OWN_PATTERN, shown
-from nca_props.tasks.growth.inference.refusal import listed
 
 INFERRED_NOW = "so these were inferred"
 WOUNDS = ("damage", "severity", "wounds", "erase")
@@ -36,19 +35,12 @@ def summary(fields: Fields, origins: Mapping[str, str], has_card: bool) -> list[
     return [f"{lead}, {INFERRED_NOW}: {', '.join(told)}. The rest is assumed.{advice}"]
 
 
-def left_over(network: Network, unexplained: bool) -> list[str]:
-    """What else the checkpoint holds. A module that equals the rule explains its unused layers."""
-    notes = []
-    if network.unused and unexplained:
-        notes.append(
-            f"The rule does not use {listed(tuple(network.unused))}. If your code does, give it with --module."
-        )
-    if network.twins:
-        notes.append(
-            f'The checkpoint holds {len(network.twins) + 1} networks of one shape, and "{network.prefix}" is tested. '
-            f'For another, put weights = "{network.twins[0]}" in the card.'
-        )
-    return notes
+def copies(network: Network) -> list[str]:
+    return [
+        f'The checkpoint holds {len(network.twins) + 1} networks of one shape, and "{network.prefix}" is tested. '
+        f'For another, put weights = "{twin}" in the card.'
+        for twin in network.twins[:1]
+    ]
 
 
 def caveats(card: GrowthCard, subject: Subject) -> dict[str, tuple[str, ...]]:

@@ -1,6 +1,5 @@
 """The commented card that `nca-props init` writes."""
 
-import os
 from pathlib import Path
 
 import tomlkit
@@ -8,11 +7,12 @@ import tomlkit
 from nca_props.model.card import card_key
 from nca_props.model.convention import Convention
 from nca_props.model.subject import Subject
+from nca_props.records.writing import path_from
 
 NEW_CARD = """\
 # How nca-props runs this checkpoint. The first word of each comment says where the value came from:
 #   read       from the checkpoint
-#   inferred   by growing the candidates, or by probing your module
+#   inferred   by growing the candidates, or by reading your module
 #   ambiguous  another value grows about as well, so the more common one was kept
 #   assumed    growth cannot tell, so this is the usual value
 # Reports repeat these words. Once you have checked a value against your training code, delete its comment.
@@ -27,6 +27,7 @@ TRAINING = """
 # severity = [0, 0.4]
 # noise = 0
 """
+MASKS = ("alive", "alive_threshold", "clamp")
 MEANINGS = {
     "filters": "cross-correlation kernels, x right and y down",
     "order": "interleaved (channel by channel) or blocks (filter by filter)",
@@ -36,7 +37,8 @@ MEANINGS = {
     "alive_wraps": "whether circular padding wraps the alive mask too",
     "clamp": "the state's range after each update",
     "seed": "the channels that start at 1: alpha+hidden, alpha or ones",
-    "target_size": "the longer side that the image is scaled to",
+    "target_turn": "how the image is turned or mirrored to lie as it grows",
+    "target_size": "the longer side that the image is scaled to, or both",
     "background": "where the border's colour is empty: opaque, outside or everywhere",
     "target_offset": "rows and columns from the seed to the image's middle",
     "colour": "premultiplied by alpha, or straight",
@@ -49,25 +51,29 @@ MEANINGS = {
 
 
 def card_text(subject: Subject, path: Path, target: Path | None) -> str:
-    """A card for `path`. Of one that is there already, only the marked fields change."""
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.is_file() else NEW_CARD)
-    spelled = {card_key(key): key for key in document}
-    if subject.card["calling"] and not path.is_file():
-        document.add(tomlkit.comment("The rule is your own code, which a card never names. Give --module each time."))
+    """A card for `path`. Of one that is there already, only the marked fields change, and their lines are kept."""
+    before = path.read_text("utf-8-sig") if path.is_file() else NEW_CARD
+    document = tomlkit.parse(before)
+    spelled, calling = {card_key(key): key for key in document}, subject.card["calling"]
+    if calling:
+        document[spelled.get("needs_module", "needs_module")] = True
     if target:
-        document[spelled.get("target", "target")] = Path(
-            os.path.relpath(target.resolve(), path.parent.resolve())
-        ).as_posix()
+        document[spelled.get("target", "target")] = path_from(path.parent, target.resolve())
+    # A module has a rule of its own, but the masks are ours to apply if it returns only the change.
+    unused = set(Convention.model_fields) - set(MASKS * (calling["returns"] != "state")) if calling else ()
     for key, meaning in MEANINGS.items():
         if key not in subject.origins:
             continue
         origin, value, name = subject.origins[key], subject.card[key], spelled.get(key, key)
         # What could not be fitted stays out, so that each run looks again and repeats its doubt.
-        unfitted = key in ("steps", "background") and origin == "assumed"
-        if value is None or unfitted or (subject.card["calling"] and key in Convention.model_fields):
+        unfitted = key in ("steps", "background", "target_turn") and origin == "assumed"
+        if value is None or unfitted or key in unused:
             document.pop(name, None)
         else:
             item = tomlkit.item(value)
             item.trivia.comment_ws, item.trivia.comment = "  ", f"# {origin}: {meaning}"
             document[name] = item
-    return tomlkit.dumps(document) + ("" if path.is_file() else TRAINING)
+    text = tomlkit.dumps(document) + ("" if path.is_file() else TRAINING)
+    # Someone may have edited a value, or added to its comment, and left the mark.
+    replaced = [line for line in before.splitlines() if line.strip() and line not in text.splitlines()]
+    return text + "".join(f"\n# replaced: {line}" for line in replaced) + "\n" * bool(replaced)

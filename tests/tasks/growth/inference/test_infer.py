@@ -5,13 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from authors import BANK, SNAIL, saved, weights
+from authors import BANK, SNAIL, Plain, saved, weights
 from PIL import Image
 
 from nca_props import Custom, Falsified, InputError, OwnAxis, load, strategies
+from nca_props.model.subject import BUNDLED
 from nca_props.records.condition import Case
 from nca_props.tasks.growth.inference import infer
 from nca_props.tasks.growth.inference.growing import Grower
+from nca_props.tasks.growth.inference.search import Fit, Search
 
 USUAL = {
     "filters": ["identity", "sobel_x/8", "sobel_y/8"], "order": "interleaved", "alive": "both", "seed": "alpha+hidden",
@@ -92,12 +94,102 @@ def test_the_offset_of_a_padded_target_is_fitted_under_a_mirror(tmp_path, corner
     assert nca.run().survived
 
 
-def test_a_target_larger_than_it_was_trained_at(tmp_path):
-    Image.open(SNAIL).resize((320, 320), Image.Resampling.LANCZOS).save(tmp_path / "large.png")
-    for card in (None, "target_size = 40"):
-        nca = load(saved(tmp_path, weights(), card), tmp_path / "large.png")
-        assert departures(nca) == {"target_size": 40}
-        assert nca.subject.card["canvas"] == [72, 72]
+@pytest.mark.parametrize(
+    ("size", "card", "fitted"),
+    [((320, 320), None, 40), ((320, 320), "target_size = 40", 40), ((37, 37), None, 40), ((136, 128), None, [40, 40])],
+)
+def test_a_target_of_another_size_than_it_was_trained_at(tmp_path, size, card, fitted):
+    nca = load(saved(tmp_path, weights(), card), Image.open(SNAIL).resize(size, Image.Resampling.LANCZOS))
+    assert departures(nca) == {"target_size": fitted}
+    assert nca.subject.card["canvas"] == [72, 72]
+
+
+def test_an_image_that_is_premultiplied_already_is_not_multiplied_again(tmp_path):
+    image = np.array(Image.open(SNAIL)) / 255
+    image[..., :3] *= image[..., 3:]
+    nca = load(saved(tmp_path, weights()), image)
+    assert departures(nca) == {"colour": "straight"}
+    np.testing.assert_allclose(nca.subject.target, load().subject.target, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("how", "name", "size"),
+    [
+        ("TRANSPOSE", "transpose", 40), ("TRANSVERSE", "antitranspose", 40), ("ROTATE_90", "right", 100),
+        ("ROTATE_270", "left", 40), ("ROTATE_180", "half", 40), ("FLIP_LEFT_RIGHT", "mirror", 32),
+        ("FLIP_TOP_BOTTOM", "flip", 40),
+    ],
+)  # fmt: skip
+def test_the_target_is_turned_where_the_filters_cannot_be(tmp_path, how, name, size):
+    image = Image.open(SNAIL).transpose(Image.Transpose[how]).resize((size, size), Image.Resampling.LANCZOS)
+    path = saved(
+        tmp_path, weights() | {"bank": BANK.repeat(16, 1, 1)[:, None]}, 'alive = "both"\nseed = "alpha+hidden"'
+    )
+    subject = load(path, image, Custom("authors:Plain") if name in ("transpose", "right") else None).subject
+    assert (subject.card["target_turn"], subject.origins["target_turn"]) == (name, "inferred")
+    assert subject.card["target_offset"] == [0, 0]
+    np.testing.assert_allclose(subject.target, load().subject.target, atol=1e-6 if size == 40 else 0.35)
+
+
+def test_a_live_module_and_a_tensor_need_three_growths(monkeypatch):
+    module, started, start = Plain(), [], Grower._started
+    module.load_state_dict(weights(), strict=False)
+    target = torch.tensor(load().subject.target).permute(2, 0, 1)[None].requires_grad_()
+    monkeypatch.setattr(Grower, "_started", lambda *given: started.append(given) or start(*given))
+    assert load(module, target).run().error < 0.01
+    assert len(started) == 3
+
+
+def test_weight_norm_is_folded_and_a_smaller_copy_is_no_fit(tmp_path, short_search):
+    first, content = weights()["fc1.weight"], weights()
+    del content["fc1.weight"]
+    parts = {"fc1.weight_g": first.norm(dim=1, keepdim=True), "fc1.weight_v": 1.15 * first}
+    assert departures(load(saved(tmp_path, content | parts), SNAIL)) == {}
+    # Under sobel/16 these weights grow a snail of half the size. The card narrows the search down to that.
+    card = 'order = "interleaved"\nalive = "both"\nactivation = "relu"\ncanvas = 72\nseed = "alpha+hidden"\nfire_rate = 0.5'
+    with pytest.raises(InputError, match=r"--module.*something like the target"):
+        load(saved(tmp_path, content | {"fc1.weight": 1.15 * first}, card), SNAIL)
+
+
+def test_an_unusual_value_is_dropped_once_a_later_one_takes_its_reason():
+    errors = {(0.5, 60): 0.4, (1.0, 60): 0.2, (1.0, 28): 0.018, (0.5, 28): 0.001}
+    options = {"fire_rate": {0.5: 0, 1.0: 3}, "canvas": {60: 0, 28: 5}}
+
+    def judge(fields, rngs):
+        return Fit(errors[fields["fire_rate"], fields["canvas"]])
+
+    search = Search(options, judge, Grower(None, Custom(), 0), 1, range(4))
+    assert search._more_common({"fire_rate": 1.0, "canvas": 28}) == {"fire_rate": 0.5, "canvas": 28}
+    assert search.best(16) == {"fire_rate": 0.5, "canvas": 28}
+
+
+@pytest.mark.parametrize("side", [16, 128])
+def test_a_model_trained_with_no_margin_is_given_none(side):
+    folder = Path(__file__).parents[3] / "fixtures" / "walled"
+    nca = load(folder / "walled.safetensors", Image.open(folder / "walled.png").resize((side, side)))
+    assert departures(nca) == ({} if side == 16 else {"target_size": 16})
+    assert nca.subject.card["canvas"] == [16, 16]
+    assert nca.run().error < 0.01
+
+
+@pytest.mark.parametrize(
+    ("changed", "target", "cause"),
+    [
+        ({"fc2.weight": torch.zeros(16, 128)}, SNAIL, "It is untrained"),
+        ({"fc2.weight": torch.zeros(16, 128), "fc2.bias": -torch.ones(16)}, SNAIL, "It dies"),
+        ({"norm.weight": torch.ones(48)}, SNAIL, "Run its own code with --module.*have a norm, which"),
+        ({}, np.pad(np.ones((60, 12, 4)) * [0, 0, 1, 1], [(1, 1), (1, 1), (0, 0)]), ".*not the target"),
+    ],
+)
+def test_a_refusal_leads_with_the_cause_that_was_seen(tmp_path, short_search, changed, target, cause):
+    with pytest.raises(InputError, match=f"model.pt: {cause}"):
+        load(saved(tmp_path, weights() | changed), target)
+
+
+def test_a_gate_is_refused_though_the_card_states_the_rule(tmp_path):
+    card = (BUNDLED / "snail-grow.toml").read_text()
+    with pytest.raises(InputError, match=r"Run its own code with --module.*a gate"):
+        load(saved(tmp_path, weights() | {"gate.weight": torch.zeros(16, 48, 1, 1)}, card), SNAIL)
 
 
 @pytest.mark.parametrize("name", ["white.jpg", "white.png"])
@@ -119,7 +211,8 @@ def test_steps_follow_the_error_curve(tmp_path):
 
 def test_a_rarer_rule_is_found_when_the_common_one_fails(tmp_path):
     doubled = weights() | {"fc2.weight": 2 * weights()["fc2.weight"]}
-    assert departures(load(saved(tmp_path, doubled), SNAIL)) == {"step_size": 0.5}
+    nca = load(saved(tmp_path, doubled), SNAIL)
+    assert (departures(nca), nca.subject.origins["step_size"]) == ({"step_size": 0.5}, "ambiguous")
 
 
 def test_a_model_that_leans_on_its_walls_gets_the_image_as_its_canvas(tmp_path):
@@ -141,10 +234,9 @@ def test_a_stated_key_is_never_overridden(tmp_path, short_search):
 
 
 def test_if_nothing_grows_there_is_a_picture_and_no_verdict(tmp_path, short_search):
-    with pytest.raises(
-        InputError, match=r"(?s)None of the \d+ conventions.*no verdict.*never saved.*--module"
-    ) as error:
+    with pytest.raises(InputError, match=r"(?s)pt: Run its own code with --module.*never saved.*no verdict") as error:
         load(saved(tmp_path, untrained()), SNAIL)
+    assert "not the target" not in str(error.value)
     assert Image.open(Path(re.search(r"closest.*: (.*\.png)", str(error.value))[1])).size == (640, 320)
 
 
@@ -224,7 +316,7 @@ def test_published_checkpoints_grow_as_for_their_authors(zoo, name):
     assert nca.measure(trials=32).survived >= 31
 
 
-@pytest.mark.parametrize("name", ["gorold-lizard", "semvdn-salamander"])
+@pytest.mark.parametrize("name", ["gorold-lizard", "semvdn-salamander", "sethpipho-pickled"])
 def test_published_checkpoints_with_no_target(zoo, name):
     assert load(wild(zoo, name)[0]).measure(trials=16).survived == 16
 
@@ -232,8 +324,8 @@ def test_published_checkpoints_with_no_target(zoo, name):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("ncalab-incomplete", "likeliest first:\n  - its 3 filters were learned or random and never saved"),
-        ("monash-texture", "likeliest first:\n  - it is a texture model"),
+        ("ncalab-incomplete", "pth: Run its own code with --module.*filters that were never saved"),
+        ("monash-texture", "pth: It seems to be a texture model"),
         ("shyam-goal-lizard", "such as a goal"),
     ],
 )
@@ -245,6 +337,6 @@ def test_published_checkpoints_that_weights_alone_do_not_explain(zoo, tmp_path, 
 
 @pytest.mark.parametrize("regime", ["grow", "persist", "regenerate"])
 @pytest.mark.parametrize("figure", ["butterfly", "fish", "lizard", "smiley", "web"])
-def test_the_distill_models_follow_the_default_rule(zoo, figure, regime):
+def test_the_distill_models_follow_the_default_rule_and_their_images_are_premultiplied(zoo, figure, regime):
     nca = load(zoo / "distill" / f"{figure}-{regime}.json", zoo / "distill" / f"{figure}.png")
-    assert departures(nca) == ({"steps": 96} if (figure, regime) == ("web", "grow") else {})
+    assert departures(nca) == {"colour": "straight"}
