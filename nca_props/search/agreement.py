@@ -18,15 +18,15 @@ ALPHA = 2e-4
 
 def reconciled(report: Report) -> Report:
     """Every confirmed failure caps the rays that it lies on, and combinations claim no more than the rays do."""
-    probability = report.header.probability
     failures = list(_failures(report))
-    rays = []
-    for ray in report.boundaries:
-        placed = ((_level_on(ray, setting), name, tally) for setting, name, tally in failures)
-        known = [
-            KnownFailure(level=at, counterexample=name, tally=tally) for at, name, tally in placed if at is not None
+
+    def known_on(ray: Boundary) -> list[KnownFailure]:
+        placed = ((_level_on(ray, setting.settings), name, tally) for setting, name, tally in failures)
+        return [
+            KnownFailure(level=at, counterexample=name, tally=count) for at, name, count in placed if at is not None
         ]
-        rays.append(capped(ray, known, probability))
+
+    rays = [capped(ray, known_on(ray), report.header.probability) for ray in report.boundaries]
     hunts = [_within(hunt, {ray.name: ray for ray in rays}) for hunt in report.hunts]
     return report.model_copy(update={"boundaries": rays, "hunts": hunts})
 
@@ -42,11 +42,12 @@ def capped(ray: Boundary, known: Sequence[KnownFailure], probability: float) -> 
     # Rows of the matrix are meant to fail far out, so only one that ends the ray is worth a mark.
     marked = [failure for failure in known if failure.counterexample or failure.level == first]
     found: dict[str, Any] = {"known_failures": sorted(marked, key=lambda failure: ray.distance(failure.level))}
+    found |= _estimates(ray, known, probability)
     if ray.status == "swept":
         return ray.model_copy(update=found)
     found["fails_at"] = first
     if inside := [level for level in failing if ray.distance(level) <= held]:
-        found |= _before(ray, first, probability) | _estimates(ray, known, probability)
+        found |= _before(ray, first, probability)
         if again := [p.level for p in ray.curve if ray.distance(inside[-1]) < ray.distance(p.level) <= held]:
             found |= {"dips": [(first, inside[-1]), *ray.dips], "islands": [(again[0], again[-1]), *ray.islands]}
     holds = found.get("holds_at", ray.holds_at) is not None
@@ -62,36 +63,32 @@ def _failures(report: Report) -> Iterator[tuple[Setting, str, Tally]]:
     for each in found:
         if each and each.confirmation.interval[1] < probability:
             yield each.setting, each.name, each.confirmation
-    yield from (
-        (row.setting, "", row.tally) for row in report.matrix if _clearly_fails(row.tally, probability) and not row.note
-    )
+    for row in report.matrix:
+        if row.status == "measured" and _clearly_fails(row.tally, probability):
+            yield row.setting, "", row.tally
 
 
 def _clearly_fails(tally: Tally, probability: float) -> bool:
     return bool(tally.trials and bdtr(tally.survived, tally.trials, probability) < ALPHA)
 
 
-def _level_on(ray: Boundary, setting: Setting) -> float | None:
+def _level_on(ray: Boundary, settings: dict[str, str]) -> float | None:
     """Where on the ray a condition lies, if it does. A report has no axes, only the settings of the levels tried."""
-    settings = setting.settings
     if tried := [point.level for point in ray.curve if point.setting.settings == settings]:
         return tried[0]
     points = [point for point in ray.curve if point.setting.settings.keys() == settings.keys()]
-    if len(points) < 2 or ray.axis not in settings:
+    if len(points) < 2 or (axis := ray.axis) not in settings:
         return None
+    near, far = points[0], points[-1]
     try:
-        first, last, given = (
-            _numbers(each[ray.axis]) for each in (points[0].setting.settings, points[-1].setting.settings, settings)
-        )
+        start, end, given = map(_numbers, (near.setting.settings[axis], far.setting.settings[axis], settings[axis]))
         # The axis's own value moves along a straight line.
-        share = np.dot(given - first, last - first) / np.dot(last - first, last - first)
+        share = np.dot(given - start, end - start) / np.dot(end - start, end - start)
     except ValueError:  # It is a word, or a list.
         return None
-    level = float(f"{round(points[0].level + share * (points[-1].level - points[0].level), 12):.12g}")
+    level = round(float(near.level + share * (far.level - near.level)), 10)
     nearest = min(points, key=lambda point: abs(point.level - level)).setting.settings
-    on_line = (
-        np.allclose(first + share * (last - first), given) and nearest | {ray.axis: settings[ray.axis]} == settings
-    )
+    on_line = np.allclose(start + share * (end - start), given) and nearest | {axis: settings[axis]} == settings
     return level if on_line and 0 < ray.distance(level) <= ray.distance(ray.limit) else None
 
 
@@ -113,18 +110,19 @@ def _before(ray: Boundary, failure: float, probability: float) -> dict[str, Any]
 def _shortened(region: Mapping[str, Any], axis: str, old: Point, new: Point) -> dict[str, Any] | None:
     level = int(new.level) if new.level.is_integer() else new.level
     moved = {old.level: level, old.setting.settings.get(axis): new.setting.settings.get(axis)}
-    ends = region.get(axis)
-    return (
-        {**region, axis: [moved.get(end, end) for end in ends]}
-        if isinstance(ends, list) and moved.keys() & ends
-        else None
-    )
+    if not (isinstance(ends := region.get(axis), list) and moved.keys() & ends):
+        return None
+    return {**region, axis: [moved.get(end, end) for end in ends]}
 
 
 def _estimates(ray: Boundary, known: Sequence[KnownFailure], probability: float) -> dict[str, Any]:
-    if not (known and ray.estimate):
+    """Fitted again, if a failure lies where the ray's own trials suggested that it holds."""
+    if not ray.estimate:
         return {}
+    crossing = ray.distance(ray.judged[-1].level if ray.estimate.value is None else ray.estimate.value)
     counts = {point.level: (point.tally.survived, point.tally.trials) for point in ray.judged}
+    if all(ray.distance(failure.level) > crossing for failure in known):
+        return {}
     for failure in (each for each in known if ray.distance(each.level) <= ray.distance(ray.judged[-1].level)):
         survived, trials = counts.get(failure.level, (0, 0))
         counts[failure.level] = survived + failure.tally.survived, trials + failure.tally.trials

@@ -41,7 +41,7 @@ def spread(count: int, wanted: int) -> list[int]:
 def sweep(
     conditions: Sequence[Condition], sampler: Sampler, probability: float, trials: int, wanted: int = FINE
 ) -> Sweep:
-    """`wanted` evenly spaced levels, and the first two: a wound too small to set off repair can fail."""
+    """`wanted` evenly spaced levels, and the first two past training: a wound can be too small to set off repair."""
     levels = sorted({*spread(len(conditions), wanted), *range(min(3, len(conditions)))})
     # Two requests do most of the sweep, which suits a back end that wants large batches. Every back end gets the same.
     first = sampler.sample([conditions[level] for level in levels])

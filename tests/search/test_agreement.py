@@ -97,3 +97,18 @@ def test_a_combination_claims_no_more_of_its_parts_than_the_envelope(noise, unce
     (after,) = reconciled(but(SNAIL, hunts=[but(hunt, found=found)])).hunts
     assert [each.uncertified for each in after.found] == uncertified
     assert ("fails alone" in after.note) == (not uncertified)
+
+
+def test_a_swept_axis_is_marked_and_its_estimate_moves_but_nothing_is_certified():
+    report = but(
+        SNAIL, boundaries=[but(ray, estimate=Estimate(value=None, low=180, high=None)) for ray in SNAIL.boundaries]
+    )
+    (angle,) = changed(failing_at("angle=30", report)).values()
+    assert (angle.status, angle.fails_at, angle.known_failures[0].level) == ("swept", None, 30)
+    assert angle.estimate.value <= 30
+
+
+def test_a_row_of_the_matrix_counts_only_if_it_clearly_fails():
+    row = next(each for each in read_report(STORED / "snail-regenerate").matrix if each.label == "noise 0.05")
+    unlucky, failing = (but(SNAIL, matrix=[but(row, tally=counted(survived, 16))]) for survived in (12, 5))
+    assert (changed(unlucky), changed(failing)["noise-above"].fails_at) == ({}, 0.05)
