@@ -39,7 +39,7 @@ def _common(version: Version = False) -> None:
 
 
 def main() -> None:
-    """Exit code 1 means that a claim failed, so nothing else may end with it."""
+    """Exit codes 0 and 1 are verdicts, so no crash may end with either."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -48,9 +48,14 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except BaseException as error:
-        # Typer exits with 1 for a closed pipe and for an abort, and so does Python for sys.exit("text").
-        meant = isinstance(error, SystemExit) and not isinstance(error.__context__, OSError | typer.Abort)
-        if meant and isinstance(getattr(error, "code", 0), int | None):
+        if _is_our_exit(error):
             raise
         traceback.print_exc()
         sys.exit(INCOMPLETE)
+
+
+def _is_our_exit(error: BaseException) -> bool:
+    """A user's script may exit as it is imported, and Typer exits with 1 for a closed pipe and for an abort."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    ours = frame.f_globals.get("__name__", "").startswith(("nca_props.", "typer", "click"))
+    return isinstance(error, SystemExit) and ours and not isinstance(error.__context__, OSError | typer.Abort)

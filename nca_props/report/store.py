@@ -28,7 +28,7 @@ def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = (),
         tag = hashlib.sha256(os.fsencode(_from(root, source))).hexdigest()[:8]
         folder = folder.with_name(f"{folder.name}-{tag}")
     # A regression that replaced its own baseline would pass on the next run.
-    while baseline and any(path.exists() and path.samefile(baseline) for path in _places(folder) + _files_in(folder)):
+    while baseline and Path(baseline).exists() and _holds(folder, baseline):
         folder /= "new"
     return folder
 
@@ -142,6 +142,10 @@ def _places(folder: Path) -> list[Path]:
 
 def _files_in(folder: Path) -> list[Path]:
     return [place / name for place in _places(folder) for name in FILES]
+
+
+def _holds(folder: Path, report: str) -> bool:
+    return any(path.exists() and path.samefile(report) for path in _places(folder) + _files_in(folder))
 
 
 def _reports_in(folder: Path) -> dict[Path, Report]:

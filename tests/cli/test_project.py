@@ -118,7 +118,7 @@ def test_version(tmp_path, words):
     assert (result.returncode, result.stdout.split()[0]) == (0, "nca-props")
 
 
-@pytest.mark.parametrize("error", [ZeroDivisionError(), SystemExit("no"), MemoryError(), EOFError()])
+@pytest.mark.parametrize("error", [ZeroDivisionError(), SystemExit("no"), SystemExit(0), MemoryError(), EOFError()])
 def test_a_crash_does_not_exit_as_a_failed_claim_does(tmp_path, monkeypatch, error):
     def crash(*arguments):
         raise error
