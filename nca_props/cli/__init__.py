@@ -7,12 +7,11 @@ import traceback
 
 import typer
 
-from nca_props.cli import check, draw, gate, init, maze, train, trials
+from nca_props.cli import check, draw, gate, init, train, trials
 from nca_props.cli.options import BAD_INPUT, INCOMPLETE, Version
 from nca_props.records.errors import InputError
 
 app = typer.Typer(
-    cls=maze.WithMazeForms,
     help="Find where a neural cellular automaton stops working.",
     add_completion=False,
     no_args_is_help=True,
@@ -28,8 +27,6 @@ app.command()(gate.pin)
 app.command()(draw.draw)
 app.command()(train.train)
 app.command()(train.harden)
-app.command("train maze")(maze.train)
-app.command("harden maze")(maze.harden)
 
 
 @app.callback()

@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ElementTree
 
 import pandas as pd
 import pytest
-from commands import copy_of, in_process, nca_props, stored
+from commands import PERSISTS, copy_of, in_process, nca_props, stored
 
 QUICK = ("--profile", "quick", "-n", "0")
 ONE_CLAIM = "\n[claims.fast]\nfire_rate = [0.5, 1.0]\n"
@@ -82,7 +82,8 @@ def test_findings_do_not_depend_on_the_number_of_workers(tmp_path):
 
 
 def test_checkpoints_with_one_stem_keep_their_own_reports(tmp_path):
-    copy_of("snail-regenerate", tmp_path / "run2"), copy_of("snail-grow", tmp_path / "run10")
+    copy_of("snail-regenerate", tmp_path / "run2", more=PERSISTS)
+    copy_of("snail-grow", tmp_path / "run10", more=PERSISTS)
     result = in_process(tmp_path, "check", "run*/model.*", *QUICK, "-k", "persists")
     assert result.returncode == 1
     row = next(line for line in result.stdout.splitlines() if line.startswith("persist for"))

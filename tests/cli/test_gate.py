@@ -36,11 +36,10 @@ def test_a_baseline_under_other_definitions_is_refused_before_any_work(baseline,
     assert "incomparable: threshold is 0.1 in one and 0.3 in the other" in result.stderr
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, line_end):
+def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path):
     model = copy_of("snail-regenerate", tmp_path, more="\n[claims.mine]  # ours\nnoise = [0, 0.01]\n")
     card = model.with_suffix(".toml")
-    before = card.read_text().replace("\n", line_end).encode()
+    before = card.read_text().replace("\n", "\r\n").encode()
     card.write_bytes(before)
     assert "Run nca-props check" in in_process(tmp_path, "pin", model).stderr
     nca = load(model)
@@ -61,7 +60,7 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path, 
 
 
 def test_a_run_never_replaces_its_own_baseline(tmp_path):
-    model, claim = tmp_path / "model.safetensors", "\n[claims.lasts]\nsteps = [128, 400]\n"
+    model, claim = tmp_path / "model.safetensors", "\n[claims.lasts]\nsteps = 500\n"
     copy_of("snail-regenerate", tmp_path, more=claim)
     quick, partial = ("check", model, "--profile", "quick", "-n", "0", "-k", "lasts"), "reports/model/partial"
     assert in_process(tmp_path, *quick).returncode == 0

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import SCRIPTS, copy_of, in_process, stored
+from commands import PERSISTS, SCRIPTS, copy_of, in_process, stored
 
 from nca_props.cli.project import settings_for_check
 from nca_props.records.errors import InputError
@@ -95,7 +95,7 @@ def test_pytest_refuses_a_misspelt_key_but_not_a_projects_own(pytester):
 
 
 def test_the_environment_outranks_the_project_and_pytests_options_pass_through(tmp_path, below, monkeypatch):
-    copy_of("snail-grow", tmp_path)
+    copy_of("snail-grow", tmp_path, more=PERSISTS)
     (tmp_path / "tox.ini").write_text("[pytest]\nnca_checkpoint = model.safetensors\nnca_rng = 1")
     monkeypatch.setenv("PYTEST_ADDOPTS", "--nca-rng=2")
     first = in_process(below, "check", "--profile", "quick", "-p", "no:xdist", "-k", "grows or persists")

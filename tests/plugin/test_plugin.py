@@ -4,7 +4,7 @@ from contextlib import chdir
 from itertools import count, groupby
 
 import pytest
-from commands import copy_of, in_process, nca_props, pytest_in, stored
+from commands import PERSISTS, copy_of, in_process, nca_props, pytest_in, stored
 
 from nca_props import InputError, load
 from nca_props.records.report import Report
@@ -53,7 +53,7 @@ def test_users_write_their_own_properties(tmp_path):
 
 
 def test_options_in_pyproject_start_at_that_file(tmp_path):
-    copy_of("snail-grow", tmp_path / "models")
+    copy_of("snail-grow", tmp_path / "models", more=PERSISTS)
     (tmp_path / "pyproject.toml").write_text(
         '[tool.pytest.ini_options]\nnca_checkpoint = "models/model.safetensors"\n'
         'nca_rng = "7"\nnca_report_dir = "reports"\n'

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from commands import copy_of, nca_props, stored
+from commands import PERSISTS, copy_of, in_process, nca_props, stored
 
 SERVER = """
 import contextlib, io
@@ -45,17 +45,17 @@ def machine(tmp_path):
 
 
 def test_the_subject_goes_out_and_findings_and_pictures_come_back(tmp_path, machine):
-    home = copy_of("snail-grow", tmp_path / "home").parent
+    home = copy_of("snail-grow", tmp_path / "home", more=PERSISTS).parent
     assert nca_props(home, "check", "model.safetensors", *SELECTION, machine(), machine()).returncode == 1
     remote = stored(home / "reports/model/partial")
     assert remote["verdicts"][1]["counterexample"]["film"]["animation"]
     assert not list(tmp_path.glob("machine*/reports"))
-    nca_props(home, "check", "model.safetensors", *SELECTION, "-n", "0", "--report-dir", "local")
+    in_process(home, "check", "model.safetensors", *SELECTION, "-n", "0", "--report-dir", "local")
     assert remote == stored(home / "local/model/partial")
 
 
 def test_a_killed_machine_gives_an_incomplete_report(tmp_path, machine):
-    home = copy_of("snail-regenerate", tmp_path / "home").parent
+    home = copy_of("snail-regenerate", tmp_path / "home", more=PERSISTS).parent
     result = nca_props(home, "check", "model.safetensors", *SELECTION, machine(), machine(DIES))
     assert result.returncode == 3, result.stdout
     assert stored(home / "reports/model/partial")["missing"]

@@ -15,6 +15,8 @@ from nca_props.cli import main
 from nca_props.model.subject import BUNDLED
 
 SCRIPTS = Path(sys.executable).parent
+PERSISTS = "\n[claims.persist]\nsteps = 500\n"
+"""A claim that snail-grow fails. Of one condition, it needs no shrinking."""
 
 
 def nca_props(folder, *arguments):
