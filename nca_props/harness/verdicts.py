@@ -14,6 +14,7 @@ from nca_props.harness.own_claims import Predicate
 from nca_props.records.condition import Condition
 from nca_props.records.errors import InputError
 from nca_props.records.finding import Counterexample
+from nca_props.records.outcome import Evaluate
 from nca_props.records.plan import Claim
 from nca_props.records.verdict import Verdict
 from nca_props.search.coverage import cover, distances
@@ -38,10 +39,9 @@ class Drawn:
 
 def draw(context: SearchContext, strategy: st.SearchStrategy[Condition]) -> Drawn:
     count, rng = DRAWS_PER_EXAMPLE * context.profile.examples, context.rng_for("conditions")
-    values = examples_of(strategy, count, rng) if isinstance(strategy, st.SearchStrategy) else [strategy]
-    for value in values:
-        if value is strategy or not isinstance(value, Condition):
-            raise InputError(f"check takes a strategy of conditions, such as conditions(nca, ...), not {value!r}.")
+    values = examples_of(strategy, count, rng) if isinstance(strategy, st.SearchStrategy) else []
+    if not values or not all(isinstance(value, Condition) for value in values):
+        raise InputError("check takes a strategy of conditions, such as conditions(nca, noise=(0, 0.05)).")
     return Drawn(strategy, count, rng, list(dict.fromkeys(values)))
 
 
@@ -105,9 +105,12 @@ class ClaimTest:
         obstacle = None if self.predicate else self.context.obstacle(conditions, self.claim.probability)
         return obstacle and self.verdict(status=obstacle.status, note=obstacle.note, **found)
 
+    @property
+    def _evaluate(self) -> Evaluate:
+        return (self.predicate or self.context.runner).evaluate
+
     def _sampler(self, name: str) -> Sampler:
-        evaluate = self.predicate.evaluate if self.predicate else self.context.runner.evaluate
-        return Sampler(evaluate, self.context.rng_for(name), batch=self.context.runner.batch)
+        return Sampler(self._evaluate, self.context.rng_for(name), batch=self.context.runner.batch)
 
     def _decide(self, conditions: Sequence[Condition], sampler: Sampler, rng: int) -> Decision:
         coverage = cover(conditions, self.context.runner.space.values({}), rng)
@@ -137,7 +140,7 @@ class ClaimTest:
     def _decided(self, decision: Decision, failure: Failure | None, note: str = "", **found: Any) -> Verdict:
         evidence, claim = tally(decision.outcomes), self.claim
         name = f"saved-{claim.name}" if found.get("replayed") and not self.fingerprint else claim.name
-        shown = failure and counterexample(self.context, name, failure, self.predicate and self.predicate.evaluate)
+        shown = failure and counterexample(self.context, name, failure, self._evaluate)
         if shown and self.predicate:
             note = f"{note} {self.predicate.complaint(shown)}"
         elif decision.status == "undecided":

@@ -32,7 +32,7 @@ def smallest(
     examples: int,
     rng: int,
     score: Callable[[T], float] | None = None,
-    cut_short: Callable[[], object] = lambda: None,
+    cut_short: Callable[[], None] = lambda: None,
 ) -> T | None:
     """The simplest failing value that Hypothesis finds. `fails` is asked once about each, so it is never flaky.
 

@@ -96,9 +96,13 @@ def falsify(
             shrinking = Shrinking(sampler, first, shrink_budget)
         return shrinking is not None
 
-    draws, score = st.tuples(strategy, st.integers(0, LARGEST_DRAW)), strains.__getitem__ if guided else None
-    found = smallest(draws, fails, examples, rng, score, lambda: shrinking and shrinking.cut_short())
-    return shrinking and shrinking.confirmed(found and found[0], probability, alphas)
+    def cut_short() -> None:
+        if shrinking:
+            shrinking.cut_short()
+
+    draws = st.tuples(strategy, st.integers(0, LARGEST_DRAW))
+    found = smallest(draws, fails, examples, rng, strains.__getitem__ if guided else None, cut_short)
+    return shrinking.confirmed(found[0], probability, alphas) if shrinking and found else None
 
 
 def settle(

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import strategies as st
 from oracles import CURVES, LEVELS, oracle
 
-from nca_props.records.condition import Condition
 from nca_props.records.errors import InputError
 from nca_props.search.explore import steps_out
 from nca_props.search.falsify import falsify
