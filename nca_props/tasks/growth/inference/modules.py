@@ -13,6 +13,7 @@ from nca_props.engine.choice import engine_for
 from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Tensors
 from nca_props.model.calling import Calling
+from nca_props.model.convention import Convention
 from nca_props.model.custom import Custom
 from nca_props.model.own.opening import Contract, OwnModel, open_module
 from nca_props.model.own.samples import SampleDraws
@@ -57,6 +58,8 @@ def measure(
     found.notes = [*_adaptations(calling, card), *model.notes]
     if "fire_rate" in stated and abs(card.fire_rate - model.fire_rate) > 0.02 and not told:
         found.notes.append(f"Your module fires {model.fire_rate:.0%} of its cells, and is run at the card's fire_rate.")
+    if calling.returns == "state" and (unused := [key for key in Convention.model_fields if key in stated]):
+        found.notes.append(f"Your module decides the step, so the card's {', '.join(unused)} are not used.")
     found.fields = {key: value for key, value in found.fields.items() if key not in stated}
     found.origins = {key: origin for key, origin in found.origins.items() if key not in (*stated, "calling")}
     return found

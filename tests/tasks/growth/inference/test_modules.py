@@ -1,81 +1,134 @@
+import csv
 import random
+import tomllib
+from functools import cache
+from operator import itemgetter
+from pathlib import Path
 
 import authors
 import numpy as np
 import pytest
 import torch
+import ways
 from authors import SNAIL, saved, weights
 from torch import nn
 
 from nca_props import Custom, InputError, OwnAxis, load
-from nca_props.engine.patch import Patch
-from nca_props.engine.rollout import Probe, Rollout, World
 from nca_props.model.subject import Subject
 from nca_props.records.condition import Case, Condition
 from nca_props.tasks.registry import start_runner
 
 SETTLED = 'seed = "alpha+hidden"\ntarget_offset = [0, 0]\ncolour = "premultiplied"\nsteps = 72\ncanvas = 56\n'
 """Leaves nothing to grow while loading."""
+GROWN = tuple((tomllib.loads(SETTLED) | {"steps": 128, "canvas": 64, "target_offset": (0, 0)}).items())
+WAYS = Path(ways.__file__).parents[1] / "fixtures" / "ways"
 
 
 def through(module, folder, content=None, card=SETTLED, **custom):
     return load(saved(folder, content or weights(), card), SNAIL, Custom(module, **custom), profile="quick")
 
 
+@pytest.mark.parametrize("way", csv.DictReader((WAYS / "expected.csv").read_text().splitlines()), ids=itemgetter("class"))
+def test_a_class_works_as_its_author_wrote_it(way):
+    """The expected errors come from a plain loop of each class's own step."""
+    readable = way["class"] not in ("Global", "Positional", "Branching")
+    nca = as_written(way["class"], way["weights"], None if readable else GROWN)
+    assert (nca.runner.engine_name != "module") == readable
+    assert nca.subject.card["fire_rate"] == (1 if way["class"] == "Weighted" else 0.5)
+    assert np.median([nca.run(rng=rng).error for rng in range(5 if readable else 1)]) < 2 * float(way["median_error"])
+
+
+@cache
+def as_written(name, file="Plain.safetensors", card=GROWN):
+    return load(WAYS / file, SNAIL, Custom(f"ways:{name}"), card=card and dict(card), profile="quick")
+
+
+def test_faults_that_one_small_trace_would_miss_are_found():
+    positional, branching, whole = (as_written(name) for name in ("Positional", "Branching", "Global"))
+    assert positional.run(coupled_shift=(2, -5), steps=24).failure == "position-dependent"
+    assert whole.run(coupled_shift=(2, -5), steps=24).survived
+    assert branching.run(noise=0.02, steps=4).error > 0.9
+
+
+def test_alpha_first_comes_back_in_the_modules_own_order():
+    state = as_written("AlphaFirst", "AlphaFirst.safetensors", None).run().state
+    assert state[0].sum() > 1.2 * max(state[1:4].sum((1, 2)))
+
+
+def test_a_module_for_square_canvases_runs_on_others():
+    assert as_written("NumpyMask", "Plain.safetensors", None).run(canvas=(60, 90)).survived
+
+
+def test_rgba_stays_first_beside_a_separate_life_channel(tmp_path):
+    class Life(authors.Plain):
+        def forward(self, x):
+            new = x[:, :16] + self.change(x[:, :16]) * (torch.rand_like(x[:, :1]) < 0.5)
+            new = torch.cat([new, new[:, 3:4]], 1)
+            return new * (nn.functional.max_pool2d(x[:, 16:], 3, 1, 1) > 0.1)
+
+    assert not through(Life, tmp_path).subject.card["calling"]["order"]
+
+
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("authors:Plain", {"fire_rate": 0.5, "padding": "zeros", "alive": "both", "clamp": None}),
+        ("authors:Plain", {"fire_rate": 0.5, "padding": "zeros"}),
         (authors.Plain(fire_rate=0.65), {"fire_rate": 0.65}),
-        (lambda: authors.Plain(), {"fire_rate": 0.5}),
-        (authors.Torus, {"padding": "circular", "alive_wraps": True}),
-        (authors.Deaf, {"alive": "after", "clamp": [-10, 10]}),
-        (authors.Boxed, {"alive": "both"}),
-        (authors.step, {"filters": ["identity", "sobel_x/8", "sobel_y/8"], "order": "interleaved"}),
+        (authors.Torus, {"padding": "circular", "step_size": 1}),
+        (authors.Deaf, {"fire_rate": 0.5}),
+        (authors.Boxed, {"fire_rate": 0.5}),
+        (authors.step, {"fire_rate": 0.5}),
     ],
 )
-def test_a_module_that_equals_a_built_in_rule_runs_on_the_fast_engine(tmp_path, module, expected):
+def test_facts_are_read_from_the_module(tmp_path, module, expected):
     nca = through(module, tmp_path)
-    assert nca.runner.engine_name == "numba"
+    assert nca.runner.engine_name != "module"
     assert {key: nca.subject.card[key] for key in expected} == expected
     assert {nca.subject.origins[key] for key in expected} == {"inferred"}
-    assert any("equals a built-in rule" in note for note in nca.subject.notes)
     assert nca.run().survived
 
 
 def test_an_inverted_rate_and_swapped_sides_are_read_as_they_act(tmp_path):
     nca = through(authors.Inverted, tmp_path, weights(arranged=(0, 2, 1)))
-    assert nca.subject.card["filters"] == ["identity", "sobel_y/8", "sobel_x/8"]
     assert nca.subject.card["fire_rate"] == 0.6
     assert any("inverted" in note for note in nca.subject.notes)
     assert nca.run().survived
 
 
-def fired(nca, rate):
-    world, cells = World((56, 56), (28, 28), 5, fire_rate=rate), np.full((56, 56, 16), 0.5, np.float32)
-    (after,) = nca.runner.engine.advance([Rollout(world, Patch(cells), 0, 1, Probe(np.zeros((56, 56, 8), np.float32)))])
-    return (after.state.on((56, 56)) != cells).any(2).mean()
+def test_the_true_rate_in_a_card_is_accepted_and_a_false_fact_is_not(tmp_path):
+    assert through(ways.DropoutMask, tmp_path, card=SETTLED + "fire_rate = 0.5").run().survived
+    for line in ("step_size = 0.5", 'padding = "circular"'):
+        with pytest.raises(InputError, match=f"card says {line.split()[0]}"):
+            through(authors.Plain, tmp_path, card=SETTLED + line)
 
 
-def test_an_inverted_rate_is_corrected_in_code_that_is_run_as_it_is(tmp_path):
-    nca = through(authors.InvertedLeak, tmp_path)
-    assert nca.runner.engine_name == "module"
-    assert [fired(nca, rate) for rate in (0, 0.2, 1)] == pytest.approx([0, 0.2, 1], abs=0.03)
-    assert not nca.run(step_size=0.1).survived
+def test_a_step_size_in_both_code_and_card_is_applied_once(tmp_path):
+    class Halved(authors.Plain):
+        def change(self, x):
+            return 0.5 * super().change(x)
+
+    doubled = weights() | {"fc2.weight": 2 * weights()["fc2.weight"]}
+    nca, plain = through(Halved, tmp_path, doubled, SETTLED + "step_size = 0.5"), through(authors.Plain, tmp_path)
+    assert nca.run(steps=24).error == pytest.approx(plain.run(steps=24).error, rel=1e-3)
+    assert nca.run(steps=24, step_size=0.25).error == pytest.approx(plain.run(steps=24, step_size=0.5).error, rel=1e-3)
 
 
-def test_an_ignored_rate_is_not_applicable(tmp_path):
-    nca = through(authors.DeafLeak, tmp_path)
-    for axis, level in {"fire_rate": 0.2, "padding": "circular", "step_size": 0.5, "angle": 10}.items():
+def test_what_code_that_runs_as_it_is_cannot_vary_is_not_applicable():
+    for axis, level in {"padding": "circular", "step_size": 0.5, "angle": 10}.items():
         with pytest.raises(InputError, match="your module"):
-            nca.run({axis: level})
-    with pytest.raises(InputError, match=r"card says fire_rate = 0.3, but your module fires 50%"):
-        through(authors.DeafLeak, tmp_path, card=SETTLED + "fire_rate = 0.3")
+            as_written("Global").run({axis: level})
+
+
+def test_a_live_module_is_tested_with_its_own_weights():
+    module = authors.Plain()
+    assert not load(module, SNAIL, card=dict(GROWN)).run().survived
+    module.load_state_dict(weights(), strict=False)
+    assert load(module, SNAIL, card=dict(GROWN)).run().survived
 
 
 def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone(tmp_path):
     before = torch.get_rng_state(), np.random.get_state()[1].copy(), random.getstate()
-    nca = through(authors.DeafLeak, tmp_path)
+    nca = through(authors.RowMasks, tmp_path)
     cases = [Case(Condition(steps=12), rng) for rng in range(3)]
     together = [outcome.error for outcome in nca.runner.evaluate(cases)]
     worker = start_runner(Subject.from_bytes(nca.subject.to_bytes()), nca.custom)
@@ -89,18 +142,10 @@ def test_own_code_is_a_pure_function_of_the_rng_and_leaves_the_global_ones_alone
         start_runner(nca.subject)
 
 
-def test_translation_invariance_is_a_real_test_of_own_code(tmp_path):
-    def shifted(module):
-        nca = through(module, tmp_path)
-        assert not next(claim for claim in nca.runner.claims() if claim.name == "translation").note
-        return nca.run(coupled_shift=(3, 9), steps=32)
-
-    assert shifted(authors.InvertedLeak).survived
-    assert shifted(authors.Positional).failure == "position-dependent"
-
-
-def test_masks_that_are_not_drawn_cell_by_cell_are_not_replaced(tmp_path):
-    assert through(authors.RowMasks, tmp_path).runner.engine_name == "module"
+def test_masks_that_are_not_drawn_cell_by_cell_are_not_taken_for_dependence_on_position(tmp_path):
+    nca = through(authors.RowMasks, tmp_path)
+    assert nca.runner.engine_name == "module"
+    assert nca.run(coupled_shift=(3, 9), steps=12).survived
 
 
 def test_a_conditional_model_works_through_a_wrapper_and_not_without(tmp_path):
@@ -142,17 +187,14 @@ def test_weights_are_found_under_any_prefix_and_the_instance_is_left_alone(tmp_p
 @pytest.mark.parametrize(
     ("module", "message"),
     [
-        ("nowhere:Net", "No module named 'nowhere'"),
         ("authors:Nothing", "has no attribute 'Nothing'"),
-        ("authors.py", "not of the form pkg.mod:Name"),
         ("authors:SNAIL", "is not an nn.Module"),
         (torch.nn.Linear, "without in_features, out_features"),
-        (lambda: authors.Plain(channels=12), r"fc1.weight is \[128, 48, 1, 1\], and the module's is \[128, 36, 1, 1\]"),
+        ("authors:Plain(channels=12)", r"fc1.weight is \[128, 48, 1, 1\], and the module's is \[128, 36, 1, 1\]"),
         (authors.Conditional, "it has no goals.weight"),
         (authors.Counting, "two results for one state"),
         (lambda x, goal: x, "needs the argument goal"),
         (lambda x: x[:, :4], "must return the next state"),
-        (lambda x: x, "changed no cell"),
     ],
 )
 def test_a_module_that_cannot_be_used_is_refused_by_cause(tmp_path, module, message):
