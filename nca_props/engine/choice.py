@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from nca_props.engine.cpu.engine import ACTIVATIONS, SparseEngine
+from nca_props.engine.cpu.engine import SparseEngine
 from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Floats
 from nca_props.model.rule import Rule
@@ -20,7 +20,7 @@ def engine_for(rule: "Rule[Floats] | OwnModel", device: str = "cpu") -> Engine:
         from nca_props.engine.own import OwnEngine
 
         return OwnEngine(rule, device)
-    if device == "cpu" and rule.activation in ACTIVATIONS:
+    if device == "cpu":
         return SparseEngine(rule)
     if device != "cpu" and find_spec("triton"):
         from nca_props.engine.gpu.engine import TritonEngine, fits

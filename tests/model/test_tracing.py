@@ -66,7 +66,7 @@ def test_a_module_composed_at_random_runs_on_the_kernel_as_it_does_itself(number
     module = Composed(number)
     model = opened(module)
     assert (model.channels, model.fire_rate, model.keyed) == (module.channels, module.rate, True)
-    assert model.program
+    assert engine_for(model).name == "numba"
     assert_follows_its_module(model, world_of(model))
     assert_follows_its_module(model, world_of(model, fire_rate=0.35))
 
@@ -74,7 +74,7 @@ def test_a_module_composed_at_random_runs_on_the_kernel_as_it_does_itself(number
 @pytest.mark.parametrize("stranger", STRANGERS)
 def test_architectures_from_the_literature_are_read(stranger, small_canvases_only):
     model = opened(stranger)
-    assert model.program
+    assert engine_for(model).name == "numba"
     assert model.fire_rate == 0.5
     assert_follows_its_module(model, world_of(model))
 

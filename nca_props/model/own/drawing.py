@@ -1,7 +1,9 @@
 """Standing in for the random functions of torch and numpy while the user's code runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from threading import get_ident
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +15,8 @@ from torch.overrides import TorchFunctionMode
 Kind: TypeAlias = Literal["uniform", "normal"]
 Supply: TypeAlias = Callable[[Kind, Sequence[int]], Tensor]
 """Makes the next draw of a call, in the given shape."""
+Exchanges: TypeAlias = Mapping[tuple[Any, str], Callable[..., Any]]
+"""By a library and a name in it, a stand-in that takes a supply before the function's own arguments."""
 
 
 def _sized(kind: Kind) -> Callable[..., Tensor]:
@@ -70,7 +74,25 @@ STAND_INS: dict[Any, Callable[..., Tensor]] = {
     torch.dropout: _dropout,
 }
 OTHER_DROPOUTS = {F.dropout1d, F.dropout2d, F.dropout3d, F.alpha_dropout, F.feature_alpha_dropout}
-MOVERS = {Tensor.to, Tensor.cuda}
+
+
+def _through_numpy(kind: Kind, supply: Supply, size: Any = None) -> Any:
+    with torch._C.DisableTorchFunction():
+        return supply(kind, () if size is None else np.atleast_1d(size).astype(int).tolist()).double().cpu().numpy()[()]
+
+
+NUMPY: Exchanges = {
+    (np.random, "rand"): lambda supply, *size: _through_numpy("uniform", supply, size),
+    (np.random, "randn"): lambda supply, *size: _through_numpy("normal", supply, size),
+    (np.random, "random"): partial(_through_numpy, "uniform"),
+    (np.random, "random_sample"): partial(_through_numpy, "uniform"),
+}
+"""numpy has no hook for its draws."""
+TORCH: Exchanges = {
+    (owner, name): STAND_INS[getattr(owner, name)]
+    for owner, name in ((torch, "rand"), (torch, "rand_like"), (torch, "randn"), (torch, "randn_like"), (F, "dropout"))
+}
+"""Enough for most modules, and a tenth of a step quicker than `OnDevice`, which sees every operation."""
 
 
 class OnDevice(TorchFunctionMode):
@@ -85,35 +107,28 @@ class OnDevice(TorchFunctionMode):
         # A generator of the module's own may be meant to repeat its draws.
         if function in STAND_INS and self._supply and kwargs.get("generator") is None:
             return STAND_INS[function](self._supply, *args, **kwargs)
-        if function in MOVERS:
-            places = [self._device if isinstance(part, str | torch.device) else part for part in args]
-            function, args, kwargs = (
-                Tensor.to,
-                *((places, kwargs) if function is Tensor.to else ((args[0], self._device), {})),
-            )
+        if function is Tensor.cuda:
+            return args[0].to(self._device)
+        if function is Tensor.to:
+            args = [self._device if isinstance(part, str | torch.device) else part for part in args]
         elif function in OTHER_DROPOUTS:
             kwargs = kwargs | {"training": True}
         return function(*args, **(kwargs | {"device": self._device} if "device" in kwargs else kwargs))
 
 
 @contextmanager
-def numpy_drawing(supply: Supply) -> Iterator[None]:
-    """numpy has no hook for its draws, so its usual functions are exchanged for the length of a call."""
+def exchanged(exchanges: Exchanges, supply: Supply) -> Iterator[None]:
+    """Other threads, such as those that load a user's data, still get the real functions."""
+    originals, thread = {place: getattr(*place) for place in exchanges}, get_ident()
 
-    def drawn(kind: Kind, size: Any) -> Any:
-        with torch._C.DisableTorchFunction():
-            shape = () if size is None else np.atleast_1d(size).astype(int).tolist()
-            return supply(kind, shape).double().cpu().numpy()[()]
+    def draw(place: tuple[Any, str], /, *args: Any, **kwargs: Any) -> Any:
+        ours = get_ident() == thread and kwargs.get("generator") is None
+        return exchanges[place](supply, *args, **kwargs) if ours else originals[place](*args, **kwargs)
 
-    stand_ins = {
-        "rand": lambda *size: drawn("uniform", size),
-        "randn": lambda *size: drawn("normal", size),
-        "random": lambda size=None: drawn("uniform", size),
-        "random_sample": lambda size=None: drawn("uniform", size),
-    }
-    originals = {name: getattr(np.random, name) for name in stand_ins}
-    vars(np.random).update(stand_ins)
+    for place in exchanges:
+        setattr(*place, partial(draw, place))
     try:
         yield
     finally:
-        vars(np.random).update(originals)
+        for place, original in originals.items():
+            setattr(*place, original)

@@ -1,5 +1,6 @@
 """The one way in for a user's module: build it, find how it is called, steer its draws, and read it if that can be done."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,6 +13,7 @@ from nca_props.model.interface import Knobs
 from nca_props.model.interpreter import Interpreter
 from nca_props.model.own.building import build
 from nca_props.model.own.call import SIDES, Call, Contract, find_call
+from nca_props.model.own.drawing import TORCH
 from nca_props.model.own.model import OwnModel, under
 from nca_props.model.own.samples import SampleDraws, lively
 from nca_props.model.own.steering import steered
@@ -62,8 +64,9 @@ def open_module(
             f"Your module's {dial.name.lstrip('.')} is inverted: a higher number fires fewer cells. Here fire_rate is "
             f"always the share of cells that fire, which for your module's own setting is {own.fire_rate:g}."
         )
-    placed = step
-    if device != "cpu":
+    if device == "cpu":
+        placed = _unwatched(step, own, grid)
+    else:
         placed = replace(step, call=replace(call, module=build(code, tensors, prefix, device)[0]), device=device)
     # A sketch may have missed a read, so it can only show that the reach is long.
     reach = sketch and max(facts.reach(sketch), 0 if program else 4)
@@ -159,6 +162,15 @@ def _batches(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> bool:
     except Exception:  # Some modules take one state only.
         return False
     return not read and torch.allclose(apart, together, atol=1e-5, rtol=1e-4)
+
+
+def _unwatched(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> OwnStep:
+    """The quicker way to supply its draws, if that gives the same step."""
+    quick = replace(step, exchanges={**step.exchanges, **TORCH}, watched=False)
+    with suppress(Exception):  # It may name a device that is not there.
+        if _equal(*(each(lively(step.channels, grid), own, SampleDraws(grid)) for each in (step, quick))):
+            return quick
+    return step
 
 
 def _equal(one: Tensor, other: Tensor) -> bool:

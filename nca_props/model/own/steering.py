@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from nca_props.model.own.call import Call
-from nca_props.model.own.drawing import Kind, OnDevice
+from nca_props.model.own.drawing import NUMPY, Kind
 from nca_props.model.own.samples import generator, lively
 from nca_props.model.own.step import Dial, Firing, OwnStep
 from nca_props.model.own_code import parameters, seeded
@@ -70,7 +70,9 @@ def steered(call: Call, grid: tuple[int, ...]) -> tuple[OwnStep, bool, Dial | No
         if dial:
             break
     layouts, (unseen, numpy) = _layouts(trial), _sources(trial)
-    step = OwnStep(call, "cpu", layouts, ("torch", *unseen - {"torch"}), numpy, firing, dial if needed else None)
+    # torch's generator is always seeded, in case the module draws from it only now and then.
+    step = OwnStep(call, layouts=layouts, generators={"torch", *unseen}, exchanges=NUMPY if numpy else {})
+    step = replace(step, firing=firing, dial=dial if needed else None)
     return step, not unseen and len(layouts) == len(trial.draws), dial
 
 
@@ -173,9 +175,9 @@ def _sources(trial: Trial) -> tuple[set[str], bool]:
             return {"torch": torch.get_rng_state().tolist(), "numpy": (numpy[1].tolist(), numpy[2:]),
                     "random": random.getstate()}  # fmt: skip
 
-        with seeded(0), OnDevice("cpu"):
+        with seeded(0):
             before = states()
             replace(trial, step=replace(step, generators=()))()
             return {name for name, state in states().items() if state != before[name]}
 
-    return used(trial.step), "numpy" in used(replace(trial.step, numpy=False))
+    return used(trial.step), "numpy" in used(replace(trial.step, exchanges={}))

@@ -1,6 +1,6 @@
 """A user's module run as it is, with keyed draws in place of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from nca_props.model.interface import Draws, Knobs
 from nca_props.model.own.call import Call
-from nca_props.model.own.drawing import Kind, OnDevice, Supply, numpy_drawing
+from nca_props.model.own.drawing import NUMPY, Exchanges, Kind, OnDevice, Supply, exchanged
 from nca_props.model.own_code import GENERATORS, seeded
 from nca_props.records.condition import derive_rng
 
@@ -50,10 +50,12 @@ class OwnStep:
     device: str = "cpu"
     layouts: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     """For each draw that is made cell by cell, the order in which its shape holds the sides of [N, width, *grid]."""
-    generators: Sequence[str] = GENERATORS
+    generators: Collection[str] = GENERATORS
     """The global generators that are seeded, for draws that cannot be keyed."""
-    numpy: bool = True
-    """Whether it draws through numpy's usual functions."""
+    exchanges: Exchanges = field(default_factory=lambda: NUMPY)
+    """The random functions that give way to stand-ins during a call."""
+    watched: bool = True
+    """Whether every torch operation is looked at too, for other draws and for devices."""
     firing: Firing = Firing()
     dial: Dial | None = None
     """Only where steering is not enough, as when the update is divided by the rate."""
@@ -77,8 +79,8 @@ class OwnStep:
         return torch.where(draws.fires(), result, state) if masked else result
 
     def run(self, state: Tensor, supply: Supply, rng: int, /, **arguments: float) -> Tensor:
-        through_numpy = numpy_drawing(supply) if self.numpy else nullcontext()
-        with seeded(rng, self.device, self.generators), through_numpy, OnDevice(self.device, supply):
+        watching = OnDevice(self.device, supply) if self.watched else nullcontext()
+        with seeded(rng, self.device, self.generators), exchanged(self.exchanges, supply), watching:
             return self.call(state, **arguments)
 
     def _supply(self, size: Sequence[int], rate: float, draws: Draws) -> Supply:
@@ -88,7 +90,7 @@ class OwnStep:
             number, (width, rest) = next(numbers), divmod(prod(shape), cells)
             gate, layout = number in firing.gates, None if rest or not width else self.layouts.get(number)
             if not layout:
-                drawn = (torch.rand if kind == "uniform" else torch.randn)(shape, device=self.device)
+                drawn = getattr(torch.empty(shape, device=self.device), f"{kind}_")()
             elif gate and width == 1 and number == firing.gates[0]:
                 drawn = draws.fires()
             else:

@@ -33,7 +33,7 @@ def test_a_class_works_as_its_author_wrote_it(way):
     """The expected errors come from a plain loop of each class's own step."""
     readable = way["class"] not in ("Global", "Positional", "Branching")
     nca = as_written(way["class"], way["weights"], None if readable else GROWN)
-    assert (nca.runner.engine_name != "module") == readable
+    assert (nca.runner.engine_name == "numba") == readable
     assert nca.subject.card["fire_rate"] == (1 if way["class"] == "Weighted" else 0.5)
     assert np.median([nca.run(rng=rng).error for rng in range(5 if readable else 1)]) < 2 * float(way["median_error"])
 
@@ -82,7 +82,7 @@ def test_rgba_stays_first_beside_a_separate_life_channel(tmp_path):
 )
 def test_facts_are_read_from_the_module(tmp_path, module, expected):
     nca = through(module, tmp_path)
-    assert nca.runner.engine_name != "module"
+    assert nca.runner.engine_name == "numba"
     assert {key: nca.subject.card[key] for key in expected} == expected
     assert {nca.subject.origins[key] for key in expected} == {"inferred"}
     assert nca.run().survived
