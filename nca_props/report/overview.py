@@ -163,20 +163,18 @@ def glossary(report: Report) -> dict[str, list[Term]]:
     tallies = [row.tally for row in report.matrix] + [point.tally for ray in report.boundaries for point in ray.curve]
     kinds = {kind for tally in tallies for kind in (tally.failure, *tally.failures, "clipped" * tally.clipped)}
     kinds |= {found.failure for found in report.counterexamples}
-    settings = [each.setting.settings for each in (*report.matrix, *report.counterexamples)]  # type: ignore[attr-defined]
+    settings = [row.setting.settings for row in report.matrix] + [c.setting.settings for c in report.counterexamples]
     axes = {ray.axis for ray in report.boundaries}.union(*settings, *(v.region or () for v in report.verdicts))
     share = percent(header.probability)
-    ours = {
-        "survives": words.survival,
-        "held out": "The axes on which a condition lies outside what training drew.",
-        "holds at, fails at": f"Levels certified to survive at least, and less than, {share} of the time.",
-        "estimate, halfway": f"Where survival crosses {share}, and 50%. Both come with a 95% interval.",
-        "area": "Mean survival over the range searched.",
-        "by construction": "Every trial was the same as a training trial, so it could not have failed."
-        * any(ray.repeated_to for ray in report.boundaries),
-        "swept": "Sampled with a few trials a level, and not certified.",
-    }
-    general = [Term(title=word, meaning=text) for word, text in list(ours.items())[: None if report.boundaries else 2]]
+    ours = {"survives": words.survival, "held out": "The axes on which a condition lies outside what training drew."}
+    if report.boundaries:
+        ours["holds at, fails at"] = f"Levels certified to survive at least, and less than, {share} of the time."
+        ours["estimate, halfway"] = f"Where survival crosses {share}, and 50%. Both come with a 95% interval."
+        ours["area"] = "Mean survival over the range searched."
+        ours["swept"] = "Sampled with a few trials a level, and not certified."
+    if any(ray.repeated_to for ray in report.boundaries):
+        ours["by construction"] = "Every trial was the same as a training trial, so it could not have failed."
+    general = [Term(title=word, meaning=text) for word, text in ours.items()]
     groups = {
         "Trials and measures": [*general, *measures(header).values()],
         "Axes": [term for key, term in words.axes.items() if key in axes],

@@ -14,6 +14,7 @@ from nca_props.report.compare import side_by_side
 from nca_props.report.figures import Figures, figures_of
 from nca_props.report.reading import read_report
 from nca_props.report.terms import measured, measures
+from nca_props.report.wording import row_failure
 
 RAY = ["axis", "side", "variant"]
 INTERVAL = ["survival_low", "survival_high"]
@@ -30,8 +31,7 @@ class Tables:
         rows = (
             self._tally(row.tally)
             | {"condition": row.label, "held_out": row.setting.held_out_text, "settings": row.setting.text}
-            | {"failure": row.tally.failure or "" if row.status == "measured" else row.status}
-            | {"status": row.status, "note": row.note}
+            | {"failure": row_failure(row), "status": row.status, "note": row.note}
             for row in self.report.matrix
         )
         return _frame(rows, ["condition", "held_out", *self._tally_columns, "status", "settings", "note", "failures"])

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from nca_props.records.finding import Breach, Counterexample, Row, Setting, Tally
-from nca_props.records.report import Change, Header, Report
+from nca_props.records.report import Header, Report
 from nca_props.report import overview, wording
 from nca_props.report.compare import side_by_side
 from nca_props.report.terms import axis_term, level, measured, measures, number, percent
@@ -88,7 +88,7 @@ def measurement(header: Header, setting: Setting, tally: Tally, seconds: float) 
         {
             "survived": f"{survival(tally)} (95% interval {wording.interval_text(tally)})",
             "clipped": header.vocabulary.failures.get("clipped", "yes") * tally.clipped,
-            "failures": wording.failure_shares([tally]) or tally.failure or "",
+            "failures": wording.failure_shares([tally]),
             "which means": header.vocabulary.failures.get(tally.failure or "", ""),
             **medians,
             "held out": setting.held_out_text,
@@ -132,25 +132,20 @@ def gaps(report: Report) -> str:
     return _wrapped(f"INCOMPLETE: {len(report.missing)} of the selected tests crashed or did not run: {names}")
 
 
-def moves(changes: Sequence[Change], header: Header | None = None) -> str:
-    return against_baseline(Report.model_construct(header=header, changes=list(changes)))  # type: ignore[arg-type]
-
-
 def against_baseline(report: Report) -> str:
     """What did not move comes first, so that what did stays on the screen."""
     if not (report.changes or report.baseline):
         return ""
-    tables = []
-    for moved in (False, True):
+
+    def table(moved: bool) -> str:
         rows = [
             [word.upper() if word in ("lost", "vanished") else word, c.title, wording.change_text(c, report.header)]
             for word, c in overview.changes(report, moved)
             if word != "same" or c.detectable is not None
         ]
-        tables.append(text_table(["", "shift or claim", "result"], rows, wrapped=3) if rows else "")
-    return "\n".join(
-        filter(None, [tables[0] and tables[0] + "\n", _wrapped(overview.changes_heading(report) + "."), tables[1]])
-    )
+        return text_table(["", "shift or claim", "result"], rows, wrapped=3) if rows else ""
+
+    return f"{table(moved=False)}\n\n{_wrapped(overview.changes_heading(report))}.\n{table(moved=True)}".strip("\n")
 
 
 def comparison(reports: Sequence[Report]) -> str:
@@ -177,7 +172,7 @@ def _column(report: Report) -> dict[str, str]:
 def _cells(row: Row, header: Header) -> list[str]:
     values = (level(measured(row.tally, key), term, 2) for key, term in measures(header).items())
     interval = "-".join(f"{100 * end:.0f}" for end in row.tally.interval)
-    held_out, failure = row.setting.held_out_text, row.tally.failure or "" if row.status == "measured" else row.status
+    held_out, failure = row.setting.held_out_text, wording.row_failure(row)
     return [row.label, "-" if held_out == "none" else held_out, survival(row.tally), interval, *values, failure]
 
 

@@ -49,9 +49,11 @@ def failure_shares(tallies: Iterable[Tally]) -> str:
     return ", ".join(shares)
 
 
-def row_failure(row: Row) -> str:
+def row_failure(row: Row, shares: bool = False) -> str:
     """What the matrix's failure column says: a blocked or clipped condition gets no blame."""
-    return failure_shares([row.tally]) or row.tally.failure or "" if row.status == "measured" else row.status
+    if row.status != "measured":
+        return row.status
+    return (shares and failure_shares([row.tally])) or row.tally.failure or ""
 
 
 def breach_text(header: Header, breach: Breach) -> str:
@@ -189,7 +191,8 @@ def bracket_text(ray: Boundary, header: Header | None = None) -> str:
     return text
 
 
-def change_text(change: Change, header: Header | None = None) -> str:
+def change_text(change: Change, header: Header) -> str:
+    # Format 1 stored no axis, and a boundary's name starts with it.
     term = axis_term(header, change.axis or change.name.partition("-")[0])
     if change.measure:
         old, new = (

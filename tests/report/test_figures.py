@@ -52,7 +52,7 @@ def texts(svg):
 
 
 def pixels(figure):
-    return np.asarray(Image.open(io.BytesIO(figure.png())).convert("RGB"))
+    return np.asarray(Image.open(io.BytesIO(figure.files(["png"])["png"])).convert("RGB"))
 
 
 @pytest.fixture
@@ -183,7 +183,7 @@ def test_figures_are_saved_from_a_loaded_report(stored, tmp_path):
     points = np.array(ElementTree.fromstring(svg).get("viewBox").split()[2:], float)
     with Image.open(tmp_path / "paper/envelope.PNG") as png:
         assert png.size == pytest.approx(points * 3 * 96 / 72, abs=1)
-    assert svg == figure.svg()
+    assert svg == figure._repr_svg_()
     assert b"/FontFile2" in (tmp_path / "paper/envelope.pdf").read_bytes()
     with pytest.raises(InputError, match=r"End the name in \.svg, \.png or \.pdf"):
         figure.save(tmp_path / "envelope.gif")

@@ -51,8 +51,11 @@ def test_the_tables_keep_every_column_and_cell(table):
     assert [{column: row[column] for column in before[0]} for row in now] == before
 
 
-def test_a_maze_is_drawn_without_a_word_about_growth():
+@pytest.mark.parametrize("todays_words", [False, True])
+def test_a_maze_is_drawn_without_a_word_about_growth(todays_words):
     report = read_report(FIXTURES / "maze-learned")
+    if todays_words:
+        report = report.model_copy(update={"header": nca_props.load("maze-learned").header})
     files = drawn_files(report, Path())
     for text in (Reading(files["index.html"]).texts("body")[0], files["summary.md"], terminal.summary(report)):
         assert not re.findall(r"\b(?:wound|clip|recover|heal|grow|pattern|canvas)\w*", text, re.I)

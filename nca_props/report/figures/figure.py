@@ -62,12 +62,6 @@ class Figure:
                 panel.draw(figure, left, top)
             return {kind: style.rendered(figure, kind, self.title) for kind in kinds}
 
-    def svg(self) -> str:
-        return self.files(["svg"])["svg"].decode()
-
-    def png(self) -> bytes:
-        return self.files(["png"])["png"]
-
     def save(self, path: str | Path) -> None:
         """As SVG, PNG or PDF, by the file's ending."""
         kind = Path(path).suffix.lower()[1:]
@@ -77,7 +71,7 @@ class Figure:
 
     def _repr_svg_(self) -> str:
         """A notebook shows the figure."""
-        return self.svg()
+        return self.files(["svg"])["svg"].decode()
 
     def _words(self, text: str, look: str) -> Panel:
         words = Panel(self.width, 0, text)
