@@ -110,7 +110,7 @@ def read_marks(path: Path) -> dict[str, str]:
     import tomlkit
 
     marks = {}
-    for key, item in tomlkit.parse(path.read_text("utf-8-sig")).body if path.is_file() else ():
+    for key, item in tomlkit.parse(path.read_text("utf-8-sig")).body:
         if key and (mark := re.match(rf"#\s*({'|'.join(ORIGINS)})\b", item.trivia.comment.lower())):
             marks[card_key(key.key)] = mark[1]
     return marks

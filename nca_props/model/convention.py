@@ -72,6 +72,10 @@ class Convention(BaseModel):
     clamp: Annotated[tuple[float, float] | None, AfterValidator(_ascending)] = None
 
 
+OF_THE_RULE = (*Convention.model_fields, "fire_rate", "step_size", "padding")
+"""The fields that a user's module settles."""
+
+
 def perceived(network: Network, filters: tuple[str, ...]) -> int:
     """How many inputs these filters give the first layer."""
     return sum(len(part.bias) for part in _parts(network, filters))

@@ -1,7 +1,7 @@
 """From a checkpoint or a live module to a subject, and from a subject to the runner of its task."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from nca_props.engine.choice import require_device
-from nca_props.model.card import card_key, card_path, checkpoint_name, read_card, require_module
+from nca_props.model.card import card_key, card_path, checkpoint_name, read_card, read_marks, require_module
+from nca_props.model.convention import OF_THE_RULE
 from nca_props.model.custom import Custom
 from nca_props.model.readers import read_tensors
 from nca_props.model.subject import BUNDLED, DEFAULT_CHECKPOINT, Subject, locate
@@ -25,17 +26,20 @@ def load_subject(
     target: Any = None,
     custom: Custom | None = None,
     card: Mapping[str, Any] | None = None,
+    renew: Collection[str] = (),
 ) -> Subject:
     """Read a checkpoint and its card, and work out what the card leaves out. `card` overrides the file's fields.
 
     With no checkpoint, the user's module is tested with the weights that it holds. With neither, the bundled snail is.
+    The fields in `renew` are worked out again, if the card marks them.
     """
     custom, given = custom or Custom(), {card_key(key): value for key, value in (card or {}).items()}
     if checkpoint is None and (custom.module is not None or custom.task is not None):
         path, subject = None, live_subject(custom.module, given)
     else:
         path = locate(checkpoint or DEFAULT_CHECKPOINT)
-        subject = bare_subject(path, (read_card(card_path(path)) if card_path(path).is_file() else {}) | given)
+        # What was inferred from the weights alone gives way to the module itself.
+        subject = _stated_subject(path, given, {*renew, *OF_THE_RULE * (custom.module is not None)})
     where = card_path(path) if path else subject.name
     loader = _loader(subject, custom, where)
     require_module(subject.card, custom.module, where)
@@ -43,7 +47,17 @@ def load_subject(
         # Candidates are compared by their RGBA alone, which is not enough for this score.
         custom = replace(custom, score=None)
     completed: Subject = loader.complete(subject, path, Path(target) if isinstance(target, str) else target, custom)
-    return completed
+    needs_module = {"needs_module": custom.module is not None}
+    return replace(completed, card=completed.card | needs_module, origins=subject.origins | completed.origins)
+
+
+def _stated_subject(path: Path, given: dict[str, Any], renew: Collection[str]) -> Subject:
+    """Its card holds what is stated, and its origins the marks on that."""
+    card = card_path(path)
+    written, marks = (read_card(card), read_marks(card)) if card.is_file() else ({}, {})
+    kept = {key: value for key, value in written.items() if not (key in marks and key in renew)}
+    marks = {key: mark for key, mark in marks.items() if key in kept and key not in given}
+    return replace(bare_subject(path, kept | given), origins=marks)
 
 
 def bare_subject(path: Path, card: dict[str, object]) -> Subject:

@@ -1,4 +1,6 @@
+import shutil
 import tomllib
+from pathlib import Path
 
 import pytest
 from authors import SNAIL, saved, weights
@@ -6,6 +8,7 @@ from PIL import Image
 
 from nca_props import Custom, InputError, load
 from nca_props.cli.init import init
+from nca_props.model.subject import BUNDLED
 from nca_props.tasks.growth.inference import infer
 from nca_props.tasks.growth.inference.search import Search
 
@@ -95,3 +98,24 @@ def test_a_card_inferred_for_other_weights_is_noticed_but_a_worse_model_fails(mo
 def test_a_number_that_was_read_from_other_weights_is_noticed(tmp_path):
     with pytest.raises(InputError, match=r"which have fire_rate = 0\.6"):
         load(saved(tmp_path, weights() | {"fire_rate": 0.6}, "fire_rate = 0.5  # read"), SNAIL)
+
+
+@pytest.mark.parametrize("name", ["maze-learned", "maze-bfs"])
+def test_another_task_keeps_its_card(tmp_path, name):
+    model = Path(shutil.copy(BUNDLED / f"{name}.safetensors", tmp_path))
+    shutil.copy(BUNDLED / f"{name}.toml", tmp_path)
+    init(str(model), force=True)
+    assert load(model).subject.card == load(name).subject.card
+
+
+def test_a_published_texture_is_recognised(zoo, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    model = shutil.copy(zoo / "wild" / "monash-texture" / "texture.pth", tmp_path)
+    with pytest.raises(InputError, match=r"seems to be a texture model.*nca-props init"):
+        load(model)
+    init(model)
+    subject = load(model).subject
+    assert (subject.card["task"], subject.card["order"]) == ("texture", "interleaved")
+    assert subject.card["filters"] == ["identity", "sobel_x", "sobel_y", "laplacian"]
+    assert subject.origins["order"] == "inferred"

@@ -232,7 +232,7 @@ class Touch:
 )
 def test_no_code_is_run(tmp_path, save):
     save(Touch(tmp_path / "ran"), tmp_path / "model.npz")
-    with pytest.raises(InputError, match="pickled objects|no weights"):
+    with pytest.raises(InputError, match=r"pickled objects|no weights"):
         read_tensors(tmp_path / "model.npz")
     assert not (tmp_path / "ran").exists()
 

@@ -10,8 +10,8 @@ from typing import Any
 from nca_props.engine.choice import engine_for
 from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Floats, Tensors
-from nca_props.model.card import card_path, read_marks, validate
-from nca_props.model.convention import Convention, build_rule
+from nca_props.model.card import card_path, validate
+from nca_props.model.convention import OF_THE_RULE, build_rule
 from nca_props.model.custom import Custom
 from nca_props.model.network import Network, find_network
 from nca_props.model.subject import Subject
@@ -37,7 +37,6 @@ LARGEST_TRIED = 288
 UNKNOWN_SIDE, OWN_CODE_SIDE = 128, 96
 """The canvas that candidates grow on if the pattern's size is unknown. A module pays for every cell of it."""
 UNMARKED = ("format", "task", "training_step", "training", "claims", "target", "calling", "needs_module", "align")
-OF_THE_RULE = (*Convention.model_fields, "fire_rate", "step_size", "padding")
 OF_THE_TARGET = ("target_turn", "target_size", "background", "target_offset", "colour", "canvas", "steps")
 
 
@@ -54,12 +53,10 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
     given = named if target is None else target
     image = None if given is None else read_target(given)
 
-    marks = read_marks(where) if checkpoint and subject.card and not subject.bundled else {}
-    # What an earlier inference wrote gives way to better evidence: the module itself, or another target.
-    other_target = given is not named and not (named and isinstance(given, Path) and given.resolve() == named.resolve())
-    replaced = OF_THE_RULE * (custom.module is not None) + OF_THE_TARGET * other_target
-    if other_target and marks.get("filters") == "ambiguous":
-        replaced += ("filters",)
+    # What was fitted to the card's target gives way to another.
+    marks, replaced = subject.origins, list[str]()
+    if given is not named and not (named and isinstance(given, Path) and given.resolve() == named.resolve()):
+        replaced = [*OF_THE_TARGET, *["filters"] * (marks.get("filters") == "ambiguous")]
     stated = {key: value for key, value in subject.card.items() if not (key in marks and key in replaced)}
     stated["needs_module"] = custom.module is not None
     try:
@@ -69,10 +66,9 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
 
     fields = validate(GrowthCard, stated | found.fields, where).model_dump(mode="json")
     origins = {key: "assumed" for key in fields if key not in stated and key not in UNMARKED}
-    origins |= {key: mark for key, mark in marks.items() if key in stated and key in fields} | found.origins
     news = {key: origin for key, origin in found.origins.items() if fields[key] != subject.card.get(key)}
     notes = [*summary(fields, news, bool(subject.card)), *found.notes]
-    return replace(subject, card=fields, target=found.target, origins=origins, notes=notes)
+    return replace(subject, card=fields, target=found.target, origins=origins | found.origins, notes=notes)
 
 
 def _checked(stated: dict[str, Any], marks: Fields, tensors: Tensors, image: Floats | None, custom: Custom) -> Inferred:

@@ -59,7 +59,10 @@ def nothing_grows(
             "was trained on, or its first four channels are not RGBA."
         )
     elif network and _fills_a_torus(network):
-        cause = "It seems to be a texture model: with no seed and no alive mask, it fills the canvas with a pattern."
+        cause = (
+            "It seems to be a texture model: with no seed and no alive mask, it fills the canvas with a pattern. "
+            "`nca-props init`, with no target, writes the card of one."
+        )
     elif network:
         unsaved = "" if network.stored else "filters that were never saved, "
         cause = (

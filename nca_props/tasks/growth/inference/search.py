@@ -93,11 +93,12 @@ class Search:
                 chosen = fields
             if self.error(chosen) <= GROWS:
                 break
-        if self.fit(chosen).scaled and (error := self.error(chosen, True)) > WELL:
-            # A wrong rule often grows the pattern at another size.
-            unscaled = [one for one in self._candidates(UNUSUAL + 1, limit) if not self.fit(one).scaled]
-            other = min(unscaled, key=self.error, default=chosen)
-            chosen = other if self.error(other, True) <= min(GROWS, DECISIVE * error) else chosen
+        if self.fit(chosen).scaled:
+            # A wrong rule or canvas often grows the pattern at another size.
+            error = self.error(chosen, True)
+            common = self._candidates(UNUSUAL + 1 if error > WELL else UNUSUAL - 1, limit)
+            other = min((one for one in common if not self.fit(one).scaled), key=self.error, default=chosen)
+            chosen = other if self.error(other, True) <= min(GROWS, max(WELL, DECISIVE * error)) else chosen
         # A later choice can take away the reason for an earlier one.
         for _ in range(2 * len(self.options) if self.error(chosen) <= RESEMBLES else 0):
             if not (other := self._more_common(chosen) or self._much_better(chosen)):

@@ -146,9 +146,9 @@ def test_weight_norm_is_folded_and_a_smaller_copy_is_no_fit(tmp_path, short_sear
     parts = {"fc1.weight_g": first.norm(dim=1, keepdim=True), "fc1.weight_v": 1.15 * first}
     assert departures(load(saved(tmp_path, content | parts), SNAIL)) == {}
     # Under sobel/16 these weights grow a snail of half the size. The card narrows the search down to that.
-    card = 'order = "interleaved"\nalive = "both"\nactivation = "relu"\ncanvas = 72\nseed = "alpha+hidden"\nfire_rate = 0.5'
+    known = {key: USUAL[key] for key in ("order", "alive", "activation", "seed", "fire_rate")} | {"canvas": 72}
     with pytest.raises(InputError, match=r"--module.*something like the target"):
-        load(saved(tmp_path, content | {"fc1.weight": 1.15 * first}, card), SNAIL)
+        load(saved(tmp_path, content | {"fc1.weight": 1.15 * first}), SNAIL, card=known)
 
 
 def test_an_unusual_value_is_dropped_once_a_later_one_takes_its_reason():
@@ -325,7 +325,6 @@ def test_published_checkpoints_with_no_target(zoo, name):
     ("name", "message"),
     [
         ("ncalab-incomplete", "pth: Run its own code with --module.*filters that were never saved"),
-        ("monash-texture", "pth: It seems to be a texture model"),
         ("shyam-goal-lizard", "such as a goal"),
     ],
 )

@@ -12,12 +12,12 @@ from nca_props.records.writing import path_from
 NEW_CARD = """\
 # How nca-props runs this checkpoint. The first word of each comment says where the value came from:
 #   read       from the checkpoint
-#   inferred   by growing the candidates, or by reading your module
-#   ambiguous  another value grows about as well, so the more common one was kept
-#   assumed    growth cannot tell, so this is the usual value
+#   inferred   by running the candidates, or by reading your module
+#   ambiguous  another value does about as well, so the more common one was kept
+#   assumed    nothing showed it, so this is the usual value
 # Reports repeat these words. Once you have checked a value against your training code, delete its comment.
 format = 1
-task = "growth"
+task = "{task}"
 """
 TRAINING = """
 # What training drew, so that reports can say which conditions are held out. An axis left out is unknown.
@@ -42,8 +42,9 @@ MEANINGS = {
     "background": "where the border's colour is empty: opaque, outside or everywhere",
     "target_offset": "rows and columns from the seed to the image's middle",
     "colour": "premultiplied by alpha, or straight",
+    "logits": "how many channels hold the class scores",
     "canvas": "rows and columns",
-    "steps": "how long a trial grows",
+    "steps": "how long a trial runs",
     "fire_rate": "the share of cells that update in a step",
     "step_size": "what each change is multiplied by",
     "padding": "zeros, circular, reflect or replicate",
@@ -52,15 +53,18 @@ MEANINGS = {
 
 def card_text(subject: Subject, path: Path, target: Path | None) -> str:
     """A card for `path`. Of one that is there already, only the marked fields change, and their lines are kept."""
-    before = path.read_text("utf-8-sig") if path.is_file() else NEW_CARD
+    before = path.read_text("utf-8-sig") if path.is_file() else NEW_CARD.format(task=subject.card["task"])
     document = tomlkit.parse(before)
-    spelled, calling = {card_key(key): key for key in document}, subject.card["calling"]
-    if calling:
+    spelled, unused = {card_key(key): key for key in document}, set[str]()
+    if "task" not in spelled:
+        document["task"] = subject.card["task"]
+    if subject.card["needs_module"]:
+        # A module has a rule of its own, but the masks are ours to apply if it returns only the change.
+        masked = (subject.card.get("calling") or {}).get("returns", "state") != "state"
+        unused = set(Convention.model_fields) - set(MASKS * masked)
         document[spelled.get("needs_module", "needs_module")] = True
     if target:
         document[spelled.get("target", "target")] = path_from(path.parent, target.resolve())
-    # A module has a rule of its own, but the masks are ours to apply if it returns only the change.
-    unused = set(Convention.model_fields) - set(MASKS * (calling["returns"] != "state")) if calling else ()
     for key, meaning in MEANINGS.items():
         if key not in subject.origins:
             continue
