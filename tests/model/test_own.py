@@ -127,7 +127,7 @@ MASKS = {
     "torch": lambda x: torch.rand_like(x[:, :1]) < 0.3,
     "inverted": lambda x: torch.rand(len(x), 1, *x.shape[2:]) > 0.7,
     "dropout": lambda x: F.dropout(torch.ones_like(x[:, :1]), 0.7, training=False),
-    "numpy": lambda x: torch.tensor(np.random.rand(*x.shape[2:]) < 0.3),  # noqa: NPY002
+    "numpy": lambda x: torch.tensor(np.random.rand(*x.shape[2:]) < 0.3),
     "square and transposed": lambda x: (torch.rand(x.shape[2], x.shape[2]) < 0.3).T,
 }
 
@@ -158,9 +158,22 @@ def test_an_update_that_is_divided_by_the_rate_is_given_the_rate():
     torch.testing.assert_close(after, state + 4 * fires)
 
 
+def test_an_attribute_that_only_sounds_like_a_rate_keeps_its_value():
+    class Burning(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.fire_heat = 2.0
+
+        def forward(self, x):
+            return x + self.fire_heat * (torch.rand_like(x[:, :1]) < 0.25)
+
+    after, fires = step(opened(Burning, channels=2), state := lively(2, 9, 9), 0.6)
+    torch.testing.assert_close(after, state + 2 * fires)
+
+
 def test_a_mask_that_cannot_be_steered_is_measured_and_not_applied_twice():
     def hidden(x):
-        return x + torch.tensor(np.random.binomial(1, 0.25, x.shape[2:]))  # noqa: NPY002
+        return x + torch.tensor(np.random.binomial(1, 0.25, x.shape[2:]))
 
     model, state = opened(hidden, channels=2), lively(2, 60, 60)
     assert (model.fire_rate, model.keyed, "fire_rate" in model.fixed) == (0.25, False, True)
@@ -188,7 +201,7 @@ STEPS = {
     "two draws": (lambda x: x.cumsum(3) + torch.randn_like(x) * (torch.rand_like(x[:, :1]) > 0.5), True),
     "a norm over the batch": (lambda x: x - x.mean(), False),
     "a branch on the batch": (lambda x: x if x.sum() > 1e5 else x / 2, False),
-    "other generators": (lambda x: x + random.random() + np.random.laplace() + torch.randperm(9)[0], False),  # noqa: NPY002
+    "other generators": (lambda x: x + random.random() + np.random.laplace() + torch.randperm(9)[0], False),
     "one state only": (lambda x: x.view(4, 9, 9)[None].cumsum(3), False),
 }
 
@@ -196,7 +209,7 @@ STEPS = {
 @pytest.mark.parametrize("style", STEPS)
 def test_a_trial_depends_on_its_rng_alone_and_leaves_the_global_generators_alone(style):
     def generators():
-        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate(), np.random.rand  # noqa: NPY002
+        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate(), np.random.rand
 
     before, (function, batches) = generators(), STEPS[style]
     model = opened(function, channels=4)

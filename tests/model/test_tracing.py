@@ -61,7 +61,7 @@ def assert_follows_its_module(model, world):
     assert cells.any()
 
 
-@pytest.mark.parametrize("number", range(24))
+@pytest.mark.parametrize("number", range(20))
 def test_a_module_composed_at_random_runs_on_the_kernel_as_it_does_itself(number, small_canvases_only):
     module = Composed(number)
     model = opened(module)

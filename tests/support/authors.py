@@ -115,26 +115,6 @@ class FirstGoal(Conditional):
         return super().forward((x, torch.zeros(1, dtype=torch.long)))
 
 
-class InvertedLeak(Plain):
-    """Too slight a change to harm growth, but no built-in rule. Its rate is inverted."""
-
-    def change(self, x):
-        return super().change(x) - 0.002 * x.tanh()
-
-    def forward(self, x, fire_rate=0.5, step_size=1.0):
-        return self.update(x, torch.rand_like(x[:, :1]) > fire_rate, step_size)
-
-
-class DeafLeak(InvertedLeak):
-    def forward(self, x, fire_rate=0.5):
-        return super().forward(x)
-
-
-class Positional(Plain):
-    def change(self, x):
-        return super().change(x) + 0.004 * torch.linspace(-1, 1, x.shape[-1])
-
-
 class RowMasks(Plain):
     def forward(self, x):
         return self.update(x, torch.rand_like(x[:, :1, :, :1]) < 0.5)

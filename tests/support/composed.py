@@ -24,7 +24,7 @@ MASKS = {
     "in place": lambda dx, rate: dx.mul_(dx.new_empty(len(dx), 1, *dx.shape[2:]).bernoulli_(rate)),
     "dropout": lambda dx, rate: dx * F.dropout(torch.ones_like(dx[:, :1]), 1 - rate, training=False),
     "filled": lambda dx, rate: dx.masked_fill(torch.empty_like(dx[:, :1]).uniform_() >= rate, 0),
-    "numpy": lambda dx, rate: dx * torch.from_numpy(np.random.rand(len(dx), 1, *dx.shape[2:]) < rate),  # noqa: NPY002
+    "numpy": lambda dx, rate: dx * torch.from_numpy(np.random.rand(len(dx), 1, *dx.shape[2:]) < rate),
     "by channel": lambda dx, rate: dx * (torch.rand_like(dx) < rate),
     "continuous": lambda dx, rate: dx * torch.rand_like(dx[:, :1]),
     "none": lambda dx, rate: dx,
@@ -87,7 +87,7 @@ def network(choose, c, hidden):
             lambda: nn.Conv2d(inputs, outputs, 1, bias=choose([True, False])),
             lambda: last(nn.Linear(inputs, outputs)),
             lambda: Apply(lambda x, layer: torch.einsum("oc,nchw->nohw", layer.weight, x), nn.Linear(inputs, outputs)),
-            lambda: Apply(lambda x, layer: layer(x.flatten(2)).unflatten(2, x.shape[2:]), nn.Conv1d(inputs, outputs, 1)),
+            lambda: Apply(lambda x, conv: conv(x.flatten(2)).unflatten(2, x.shape[2:]), nn.Conv1d(inputs, outputs, 1)),
         ])()  # fmt: skip
 
     norm = choose([

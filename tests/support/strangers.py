@@ -19,7 +19,9 @@ class GruCell(nn.Module):
         b, c, h, w = grid.shape
         seen = torch.relu(self.perceive(grid)).permute(0, 2, 3, 1).reshape(b * h * w, -1)
         new = self.cell(seen, grid.permute(0, 2, 3, 1).reshape(-1, c))
-        new = torch.where(torch.rand(b * h * w, 1, device=grid.device) < p_update, new, grid.movedim(1, 3).flatten(0, 2))
+        new = torch.where(
+            torch.rand(b * h * w, 1, device=grid.device) < p_update, new, grid.movedim(1, 3).flatten(0, 2)
+        )
         new = new.view(b, h, w, c).permute(0, 3, 1, 2).clone()
         dead = F.max_pool2d(grid[:, 3:4], kernel_size=3, stride=1, padding=1) <= 0.1
         new[dead.expand_as(new)] = 0

@@ -60,19 +60,16 @@ class Call:
     def __call__(self, state: Tensor, **arguments: float) -> Tensor:
         """One step of states [N, C, *grid], which it may overwrite. A name that starts with a dot is an attribute."""
         contract, given = self.contract, state
-        inputs, order, arguments = contract.inputs, contract.order, {**self.arguments, **arguments}
+        inputs, order = contract.inputs, contract.order
         if order:
             given = torch.stack([state[:, order.index(channel)] for channel in range(self.channels)], 1)
         elif inputs or contract.applied:
             given = state.roll(0 if contract.inputs_first else -inputs, 1)
-        for name in [name for name in arguments if name.startswith(".")]:
-            path, _, attribute = name[1:].rpartition(".")
-            setattr(self.module.get_submodule(path), attribute, arguments.pop(name))
         shape = [len(state), self.channels - inputs * (not contract.returns_inputs), *state.shape[2:]]
         if self.channels_last:
             given, shape = given.movedim(1, -1), [shape[0], *shape[2:], shape[1]]
         given = given.contiguous()
-        result = _state_in(self.module(given, **arguments), given, shape)
+        result = _state_in(self._called(given, {**self.arguments, **arguments}), given, shape)
         result = result.movedim(-1, 1) if self.channels_last else result
         if order:
             result = torch.stack([result[:, channel] for channel in order], 1)
@@ -80,6 +77,19 @@ class Call:
             first = inputs * (contract.returns_inputs and contract.inputs_first)
             result = torch.cat([state[:, :inputs], result.narrow(1, first, self.channels - inputs)], 1)
         return contract.applied(state, result) if contract.applied else result
+
+    def _called(self, given: Tensor, arguments: dict[str, float]) -> Any:
+        before = []
+        for name in [name for name in arguments if name.startswith(".")]:
+            path, _, key = name[1:].rpartition(".")
+            held = vars(self.module.get_submodule(path))
+            before.append((held, key, held[key]))
+            held[key] = arguments.pop(name)
+        try:
+            return self.module(given, **arguments)
+        finally:
+            for held, key, value in before:
+                held[key] = value
 
     def accepts(self, grid: tuple[int, ...]) -> bool:
         return _error(self, grid) is None

@@ -75,7 +75,9 @@ class OwnModel:
         program = self._traced(replace(self.own, fire_rate=rate, step_size=size, own=levels))
         changes = (knobs.padding if knobs.padding != self.own.padding else None), knobs.angle, size != knobs.step_size
         if not program and any(changes):
-            raise InputError(f"At {dict(levels)} your module runs as it is, so its padding, angle and step size are fixed.")
+            raise InputError(
+                f"At {dict(levels)} your module runs as it is, so its padding, angle and step size are fixed."
+            )
         return program and self._rewritten(program, *changes)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The one way in for a user's module: build it, find how it is called, steer its draws, and read it if that can be done."""
+"""The one way in for a user's module: build it, find how to call it, steer its draws, and read it if it can be."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -46,16 +46,15 @@ def open_module(
         if size := _step_size_argument(step, own, grid):
             step, own = replace(step, takes_step_size=True), replace(own, step_size=size)
         sketch, refusal = _read(step, own, grid) if len(grid) == 2 else (None, "Only 2-D modules are read")
-        if not (refusal or keyed):
-            refusal = "It draws random numbers that are not one for each cell"
-        refusal = counter or refusal
+        refusal = counter or refusal or (None if keyed else "It draws random numbers that are not one for each cell")
         program = None if refusal else sketch
         alone = not program and not _batches(step, own, grid)
     padding = sketch and facts.padding(sketch)
     own = replace(own, padding=padding or "zeros", step_size=size or 1.0)
     if program:
         notes.append(
-            f"Your module was read as a program of {len(program.instructions)} instructions for one cell, which equals it on every state that was tried and runs in its place."
+            f"Your module was read as a program of {len(program.instructions)} instructions for one cell, which "
+            "equals it on every state that was tried and runs in its place."
         )
     elif len(grid) == 2:
         notes.append(f"Your module could not be read as one rule for every cell. {refusal}. {COST}")

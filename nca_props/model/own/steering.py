@@ -3,6 +3,7 @@
 We supply the draws, so this is told by running the module on chosen ones. That works at any rank, and through numpy.
 """
 
+import pickle
 import random
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -20,15 +21,17 @@ from nca_props.model.own.call import Call
 from nca_props.model.own.drawing import NUMPY, Kind
 from nca_props.model.own.samples import generator, lively
 from nca_props.model.own.step import Dial, Firing, OwnStep
-from nca_props.model.own_code import parameters, seeded
+from nca_props.model.own_code import GENERATORS, parameters, seeded
 
 LOW, HIGH = 1e-5, 1 - 1e-5
+ODD_RATE = 0.37
+"""No module has it by chance."""
 CELLS = 40_000
 """How many cells a fire rate is measured on where no draw shows it: enough to tell it to 0.01."""
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Experiment:
     """One state and one set of arguments, under draws that we choose."""
 
     step: OwnStep
@@ -56,67 +59,67 @@ class Trial:
 
 def steered(call: Call, grid: tuple[int, ...]) -> tuple[OwnStep, bool, Dial | None]:
     """The step; whether all its draws are keyed; and where it takes a fire rate."""
-    trial = Trial(OwnStep(call), lively(call.channels, grid), {})
-    firing, dial, needed = _firing(trial), None, False
-    for name in _rate_names(call):
-        with suppress(Exception):  # An argument may refuse a number.
-            other = replace(trial, arguments={name: 0.25})
-            there = _firing(other)
-            if min(abs(there.rate - 0.25), abs(there.rate - 0.75)) < 0.02:
-                dial = Dial(name, there.rate > 0.5)
-                own = replace(trial, arguments=dial.at(firing.rate))
-                needed = not firing.gates or not torch.equal(_at(own, firing, firing.on), _at(other, there, there.on))
-                trial, firing = (other, replace(there, rate=firing.rate)) if needed else (own, firing)
-        if dial:
-            break
-    layouts, (unseen, numpy) = _layouts(trial), _sources(trial)
+    run = Experiment(OwnStep(call), lively(call.channels, grid), {})
+    firing = _firing(run)
+    dial, other, there = _dial(run) or (None, run, firing)
+    # Steering does all that the dial does, unless there is no gate without it, or it also scales the update.
+    passed = dial and not (firing.gates and torch.equal(_at(run, firing, firing.on), _at(other, there, there.on)))
+    if passed:
+        run, firing = other, replace(there, rate=firing.rate)
+    layouts, unseen = _layouts(run), _generators(run)
+    numpy = "numpy" in _generators(replace(run, step=replace(run.step, exchanges={})))
     # torch's generator is always seeded, in case the module draws from it only now and then.
     step = OwnStep(call, layouts=layouts, generators={"torch", *unseen}, exchanges=NUMPY if numpy else {})
-    step = replace(step, firing=firing, dial=dial if needed else None)
-    return step, not unseen and len(layouts) == len(trial.draws), dial
+    keyed = not unseen and len(layouts) == len(run.draws)
+    return replace(step, firing=firing, dial=dial if passed else None), keyed, dial
 
 
-def _rate_names(call: Call) -> list[str]:
-    parts = call.module.named_modules() if isinstance(call.module, nn.Module) else ()
-    held = [f".{path}.{key}".replace("..", ".") for path, part in parts for key, value in vars(part).items()
-            if type(value) in (int, float)]  # fmt: skip
-    arguments = [name for name in list(parameters(call.module))[1:] if name not in call.contract.axes]
-    return [name for name in arguments if re.search(r"fire|rate|prob|^p$", name)] + [
-        name for name in held if re.search(r"fire|update_(rate|prob)", name.rpartition(".")[2])
-    ]
+def _dial(run: Experiment) -> tuple[Dial, Experiment, Firing] | None:
+    """The argument or attribute that the fire rate follows, one way or the other, and the module under it."""
+    call = run.step.call
+    names = [name for name in list(parameters(call.module))[1:] if re.search(r"fire|rate|prob|update|^p$", name)]
+    for path, part in call.module.named_modules() if isinstance(call.module, nn.Module) else ():
+        names += [f".{path}.{key}" for key in vars(part) if re.search(r"fire|update_(rate|prob)", key)]
+    for name in (name for name in names if name not in call.contract.axes):
+        with suppress(Exception):  # An argument may refuse a number.
+            other = replace(run, arguments={name: ODD_RATE})
+            there = _firing(other)
+            if min(abs(there.rate - ODD_RATE), abs(1 - there.rate - ODD_RATE)) < 0.01:
+                return Dial(name, there.rate > 0.5), other, there
+    return None
 
 
-def _at(trial: Trial, firing: Firing, level: float) -> Tensor:
-    return trial(firing.gates, lambda _: level)
+def _at(run: Experiment, firing: Firing, level: float) -> Tensor:
+    return run(firing.gates, lambda _: level)
 
 
-def _firing(trial: Trial) -> Firing:
+def _firing(run: Experiment) -> Firing:
     """All draws of one width may be gates, as when a call takes several steps. Or one may be, beside other noise."""
-    cells, widths = trial.state[0, 0].numel(), {}
-    for number, (kind, shape) in enumerate(trial.draws):
+    cells, widths = run.state[0, 0].numel(), {}
+    for number, (kind, shape) in enumerate(run.draws):
         # Anything wider than the state is dropout in a hidden layer.
-        if kind == "uniform" and prod(shape) <= trial.state.numel():
+        if kind == "uniform" and prod(shape) <= run.state.numel():
             widths[number] = max(prod(shape) // cells, 1)
     for width in sorted(set(widths.values())):
         alike = tuple(number for number in widths if widths[number] == width)
         for gates in dict.fromkeys([alike, *zip(alike[:4])]):
-            if (firing := _threshold(trial, gates)) and (width == 1 or _by_channel(trial, firing)):
+            if (firing := _threshold(run, gates)) and (width == 1 or _by_channel(run, firing)):
                 return replace(firing, by_cell=width == 1 and len(gates) == 1)
-    return Firing(_share(trial))
+    return Firing(_share(run))
 
 
-def _threshold(trial: Trial, gates: tuple[int, ...]) -> Firing | None:
+def _threshold(run: Experiment, gates: tuple[int, ...]) -> Firing | None:
     """These draws are gates if only their side of one threshold matters. The side that changes less is off."""
-    below, above = trial(gates, lambda _: LOW), trial(gates, lambda _: HIGH)
+    below, above = run(gates, lambda _: LOW), run(gates, lambda _: HIGH)
     low, high = LOW, HIGH
     while high - low > LOW and not torch.equal(below, above):
-        middle = trial(gates, lambda _: (low + high) / 2)  # noqa: B023
+        middle = run(gates, lambda _: (low + high) / 2)  # noqa: B023
         if not (torch.equal(middle, below) or torch.equal(middle, above)):
             return None
         low, high = ((low + high) / 2, high) if torch.equal(middle, below) else (low, (low + high) / 2)
-    if high - low > LOW or not torch.equal(trial(), trial(gates, lambda drawn: torch.where(drawn < high, LOW, HIGH))):
+    if high - low > LOW or not torch.equal(run(), run(gates, lambda drawn: torch.where(drawn < high, LOW, HIGH))):
         return None
-    moved = [float((result - trial.state).abs().sum()) for result in (below, above)]
+    moved = [float((result - run.state).abs().sum()) for result in (below, above)]
     # A draw that empties a cell, while the other side takes a whole step, kills cells and does not fire them.
     if not (below if moved[0] > moved[1] else above).any() and min(moved) > 0.05 * max(moved):
         return None
@@ -124,30 +127,30 @@ def _threshold(trial: Trial, gates: tuple[int, ...]) -> Firing | None:
     return Firing(rate, gates, LOW, HIGH) if moved[0] > moved[1] else Firing(round(1 - rate, 4), gates, HIGH, LOW)
 
 
-def _by_channel(trial: Trial, firing: Firing) -> bool:
+def _by_channel(run: Experiment, firing: Firing) -> bool:
     """Whether one draw fires one channel. Under dropout in a narrow hidden layer, it moves them all."""
 
     def one_on(drawn: Tensor) -> Tensor:
         return torch.where(drawn == drawn.max(), firing.on, firing.off)
 
-    moved = (trial(firing.gates, one_on) - _at(trial, firing, firing.off)).abs()[0].flatten(1).sum(1)
+    moved = (run(firing.gates, one_on) - _at(run, firing, firing.off)).abs()[0].flatten(1).sum(1)
     return bool(moved.max() >= 0.9 * moved.sum())
 
 
-def _share(trial: Trial) -> float:
+def _share(run: Experiment) -> float:
     """The share of cells that change, if chance decides which do."""
-    masks = [(trial(rng=rng) != trial.state).any(1) for rng in range(2)]
+    masks = [(run(rng=rng) != run.state).any(1) for rng in range(2)]
     if torch.equal(*masks):
         return 1.0
-    masks += [(trial(rng=rng) != trial.state).any(1) for rng in range(2, CELLS // masks[0].numel())]
+    masks += [(run(rng=rng) != run.state).any(1) for rng in range(2, CELLS // masks[0].numel())]
     share = float(torch.cat(masks).float().mean())
     nearest = round(share * 20) / 20
     return nearest if nearest and abs(share - nearest) < 0.01 else round(share, 3)
 
 
-def _layouts(trial: Trial) -> dict[int, tuple[int, ...]]:
+def _layouts(run: Experiment) -> dict[int, tuple[int, ...]]:
     """A layout is right if other draws in one corner of the grid change the state in that corner."""
-    corner, made, usual = torch.zeros_like(trial.state[:, :1], dtype=torch.bool), trial.draws, trial()
+    corner, made, usual = torch.zeros_like(run.state[:, :1], dtype=torch.bool), run.draws, run()
     corner[:, :, *(slice(side // 2) if at else slice(side // 2, None) for at, side in enumerate(corner.shape[2:]))] = 1
     # In three dimensions or more, sides of one length would leave two of them alike.
     corner[..., : corner.shape[-1] // 5 * (corner.ndim > 4)] = 0
@@ -157,7 +160,7 @@ def _layouts(trial: Trial) -> dict[int, tuple[int, ...]]:
         numbers, shares = [number for number, (_, each) in enumerate(made) if each == shape], {}
         for order in orders:
             where = corner.expand(1, prod(shape) // corner.numel(), *corner.shape[2:]).permute(order).reshape(shape)
-            change = (trial(numbers, lambda drawn: drawn.where(~where, 1 - drawn)) - usual).abs()  # noqa: B023
+            change = (run(numbers, lambda drawn: drawn.where(~where, 1 - drawn)) - usual).abs()  # noqa: B023
             shares[order] = float((change * corner).sum() / change.sum()) if change.any() else 1.0
             if shares[order] > 0.95:
                 break
@@ -166,18 +169,13 @@ def _layouts(trial: Trial) -> dict[int, tuple[int, ...]]:
     return layouts
 
 
-def _sources(trial: Trial) -> tuple[set[str], bool]:
-    """The global generators that the module draws from unseen, and whether it draws through numpy where we see it."""
+def _generators(run: Experiment) -> set[str]:
+    """The global generators that the module draws from where we do not see it."""
 
-    def used(step: OwnStep) -> set[str]:
-        def states() -> dict[str, Any]:
-            numpy: Any = np.random.get_state()
-            return {"torch": torch.get_rng_state().tolist(), "numpy": (numpy[1].tolist(), numpy[2:]),
-                    "random": random.getstate()}  # fmt: skip
+    def states() -> list[bytes]:
+        return list(map(pickle.dumps, (torch.get_rng_state().numpy(), np.random.get_state(), random.getstate())))
 
-        with seeded(0):
-            before = states()
-            replace(trial, step=replace(step, generators=()))()
-            return {name for name, state in states().items() if state != before[name]}
-
-    return used(trial.step), "numpy" in used(replace(trial.step, exchanges={}))
+    with seeded(0):
+        before = states()
+        replace(run, step=replace(run.step, generators=()))()
+        return {name for name, one, other in zip(GENERATORS, before, states(), strict=True) if one != other}

@@ -52,12 +52,14 @@ def _cast(x: Tensor, dtype: torch.dtype | None = None, **_: Any) -> Tensor:
     return x.trunc() if dtype and x.is_floating_point() and not dtype.is_floating_point else x
 
 
-def _logic(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def rule(*operands: Any) -> Tensor:
-        truths = [torch.as_tensor(operand) for operand in operands]
-        return function(*(truth.bool().float() for truth in truths))
+def _add(a: Any, b: Any, alpha: float = 1) -> Any:
+    if torch.result_type(a, b) == torch.bool:
+        return a | b
+    return a + alpha * b if alpha != 1 else None
 
-    return rule
+
+def _logic(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda *operands: function(*(torch.as_tensor(operand).bool().float() for operand in operands))
 
 
 def _clamp(x: Tensor, min: Any = None, max: Any = None) -> Tensor:
@@ -114,7 +116,7 @@ def _batch_norm(x: Tensor, weight: Any, bias: Any, mean: Any, var: Any, training
     return _affine(x, scale, (0 if bias is None else bias) - mean * scale, x.ndim - 2)
 
 
-def _softmax(x: Tensor, dim: int, _: bool) -> Tensor:
+def _softmax(x: Tensor, dim: int, _: Any = None) -> Tensor:
     powers = (x - x.amax(dim, True)).exp()
     return powers / powers.sum(dim, True)
 
@@ -141,7 +143,7 @@ def _average_pool(x: Tensor, size: Any, stride: Any = (), padding: Any = (0,), *
 
 
 RULES: dict[str, Callable[..., Any]] = {
-    "add": lambda a, b, alpha=1: a + alpha * b if alpha != 1 else a | b if torch.result_type(a, b) == torch.bool else None,
+    "add": _add,
     "sub": lambda a, b, alpha=1: a - alpha * b if alpha != 1 else None,
     "rsub": lambda a, b, alpha=1: torch.as_tensor(b) - (a if alpha == 1 else alpha * a),
     "div": lambda a, b, rounding_mode=None: rounding_mode and getattr(a / b, rounding_mode)(),
@@ -191,7 +193,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "mean": _mean,
     "var": _var,
     "std": lambda *args, **named: _var(*args, **named).sqrt(),
-    "var_mean": lambda x, dim=None, correction=None, keepdim=False: (_var(x, dim, correction, keepdim), x.mean(dim, keepdim)),
+    "var_mean": lambda x, dim=None, **named: (_var(x, dim, **named), x.mean(dim, named.get("keepdim", False))),
     "max": lambda x, dim=(), keepdim=False: x.amax(dim, keepdim),
     "min": lambda x, dim=(), keepdim=False: x.amin(dim, keepdim),
     "any": lambda x, dim=(), keepdim=False: x.bool().amax(dim, keepdim),
@@ -200,7 +202,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "native_layer_norm": lambda x, shape, w, b, eps: _affine(_standard(x, [*range(-len(shape), 0)], eps), w, b),
     "native_group_norm": _group_norm,
     "native_batch_norm": _batch_norm,
-    **dict.fromkeys(("_softmax", "_safe_softmax"), lambda x, dim, half=False: _softmax(x, dim, half)),
+    **dict.fromkeys(("_softmax", "_safe_softmax"), _softmax),
     "_log_softmax": lambda x, dim, half: _softmax(x, dim, half).log(),
     "max_pool2d_with_indices": _max_pool,
     "avg_pool2d": _average_pool,

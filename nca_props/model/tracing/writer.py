@@ -35,7 +35,7 @@ class Writer:
         return tensor
 
     def compute(self, operands: Sequence[Operand], outputs: int, make: Callable[[Any], Instruction]) -> Tensor:
-        """Write the instruction that `make` gives for the operands' reads. Returns the result's ids [*sides, outputs]."""
+        """Write what `make` gives for the operands' reads. Returns the result's ids [*sides, outputs]."""
         guide = max((operand.ids for operand in operands), key=lambda ids: float(ids.max()))
         arranged = self.shadows.arrangement(guide)
         ids = [arranged(operand.ids) for operand in operands]

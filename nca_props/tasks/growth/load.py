@@ -27,6 +27,8 @@ def start(subject: Subject, custom: Custom, device: str) -> Runner:
 
         model = growth_model(card, subject.tensors, custom, device)
         engine, traits = engine_for(model, device), traits_of(model)
+        # A report of format 1 may hold a rate that was only a guess, since it could not be varied.
+        card = card.model_copy(update={"fire_rate": model.fire_rate} if "fire_rate" in card.calling.fixed else {})
     else:
         rule = build_rule(find_network(subject.tensors, card.weights), card)
         engine = engine_for(rule, device)

@@ -1,4 +1,4 @@
-"""A user's module as a growth model: where it keeps alpha, whether it returns only the change, and the card it implies."""
+"""A user's module as a growth model: where it keeps alpha, what it returns, and the card that it implies."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -50,11 +50,9 @@ def measure(
     found.set("inferred" if model.padding else "assumed", {"padding": model.own.padding})
     found.set("inferred", {"step_size": model.own.step_size} if "step_size" not in model.fixed else {})
     found.set("inferred", {"calling": calling.model_copy(update={"fixed": dict(model.fixed)})})
-    if "canvas" in model.fixed and not model.step.call.accepts(card.canvas):
-        square = (max(card.canvas),) * 2
-        found.set("inferred", {"canvas": square if model.step.call.accepts(square) else model.grid})
-    elif "canvas" in model.fixed:
-        found.set("inferred", {"canvas": card.canvas})
+    if "canvas" in model.fixed:
+        canvases = card.canvas, (max(card.canvas),) * 2, model.grid
+        found.set("inferred", {"canvas": next(filter(model.step.call.accepts, canvases))})
     found.notes = [*_adaptations(calling, card), *model.notes]
     if "fire_rate" in stated and abs(card.fire_rate - model.fire_rate) > 0.02 and not told:
         found.notes.append(f"Your module fires {model.fire_rate:.0%} of its cells, and is run at the card's fire_rate.")
@@ -114,10 +112,11 @@ def _calling(model: OwnModel) -> Calling:
 @torch.no_grad()
 def _grows_alpha(model: OwnModel) -> bool:
     """Whether, taken as it is, it grows from a seed a shape that is opaque in channel 3, with colours to match."""
-    state = torch.zeros(1, model.channels, *model.grid)
-    state[0, ALPHA:, model.grid[0] // 2, model.grid[1] // 2] = 1
+    grid = model.grid if "canvas" in model.fixed else (56, 56)
+    state = torch.zeros(1, model.channels, *grid)
+    state[0, ALPHA:, grid[0] // 2, grid[1] // 2] = 1
     for step in range(32):
-        state = model(state, model.own, SampleDraws(model.grid, step))
+        state = model(state, model.own, SampleDraws(grid, step))
     colours, alpha = state[0, :ALPHA], state[0, ALPHA]
     fits = (alpha > -0.2) & (alpha < 1.4) & (colours.abs().amax(0) < alpha + 0.3)
     return bool(fits.float().mean() > 0.9 and alpha.max() > 0.7 and alpha.min() < 0.1)
@@ -167,5 +166,5 @@ def _refuse_contradictions(model: OwnModel, card: GrowthCard, stated: Fields) ->
     for key, clash in clashes.items():
         if clash and key in stated:
             raise InputError(
-                f"The card says {key} = {stated[key]}, but your module's is {getattr(own, key)}. Correct or remove that line."
+                f"The card says {key} = {stated[key]}, but your module's is {getattr(own, key)}. Correct or remove it."
             )

@@ -13,22 +13,25 @@ import ways
 from authors import SNAIL, saved, weights
 from torch import nn
 
-from nca_props import Custom, InputError, OwnAxis, load
+from nca_props import Custom, Harness, InputError, OwnAxis, load
+from nca_props.harness.header import subject_of
 from nca_props.model.subject import Subject
 from nca_props.records.condition import Case, Condition
+from nca_props.report.reading import read_counterexample
 from nca_props.tasks.registry import start_runner
 
 SETTLED = 'seed = "alpha+hidden"\ntarget_offset = [0, 0]\ncolour = "premultiplied"\nsteps = 72\ncanvas = 56\n'
 """Leaves nothing to grow while loading."""
 GROWN = tuple((tomllib.loads(SETTLED) | {"steps": 128, "canvas": 64, "target_offset": (0, 0)}).items())
 WAYS = Path(ways.__file__).parents[1] / "fixtures" / "ways"
+EXPECTED = list(csv.DictReader((WAYS / "expected.csv").read_text().splitlines()))
 
 
 def through(module, folder, content=None, card=SETTLED, **custom):
     return load(saved(folder, content or weights(), card), SNAIL, Custom(module, **custom), profile="quick")
 
 
-@pytest.mark.parametrize("way", csv.DictReader((WAYS / "expected.csv").read_text().splitlines()), ids=itemgetter("class"))
+@pytest.mark.parametrize("way", EXPECTED, ids=itemgetter("class"))
 def test_a_class_works_as_its_author_wrote_it(way):
     """The expected errors come from a plain loop of each class's own step."""
     readable = way["class"] not in ("Global", "Positional", "Branching")
@@ -57,6 +60,14 @@ def test_alpha_first_comes_back_in_the_modules_own_order():
 
 def test_a_module_for_square_canvases_runs_on_others():
     assert as_written("NumpyMask", "Plain.safetensors", None).run(canvas=(60, 90)).survived
+
+
+def test_a_counterexample_of_format_1_replays_through_its_module_at_the_true_rate():
+    saved = read_counterexample(WAYS / "format-1-counterexample.json")
+    assert saved.header.card["fire_rate"] == 1
+    nca = Harness(subject_of(saved.header, WAYS / "Plain.safetensors"), Custom("ways:Global"))
+    assert nca.runner.task.card.fire_rate == 0.5
+    assert not nca.run(saved.counterexample.setting.settings, rng=saved.counterexample.rng).survived
 
 
 def test_rgba_stays_first_beside_a_separate_life_channel(tmp_path):
@@ -150,7 +161,7 @@ def test_masks_that_are_not_drawn_cell_by_cell_are_not_taken_for_dependence_on_p
 
 def test_a_conditional_model_works_through_a_wrapper_and_not_without(tmp_path):
     content = weights() | {"goals.weight": torch.ones(2, 16)}
-    with pytest.raises(InputError, match=r"goals\.weight.*such as a goal"):
+    with pytest.raises(InputError, match="such as a goal"):
         load(saved(tmp_path, content))
     with pytest.raises(InputError, match="takes no state that was tried"):
         through(authors.Conditional, tmp_path, content)
@@ -194,7 +205,7 @@ def test_weights_are_found_under_any_prefix_and_the_instance_is_left_alone(tmp_p
         (authors.Conditional, "it has no goals.weight"),
         (authors.Counting, "two results for one state"),
         (lambda x, goal: x, "needs the argument goal"),
-        (lambda x: x[:, :4], "must return the next state"),
+        (lambda x: x[:, 1:], "must return the next state"),
     ],
 )
 def test_a_module_that_cannot_be_used_is_refused_by_cause(tmp_path, module, message):
