@@ -9,7 +9,7 @@ from PIL import Image
 from nca_props import Custom, InputError, load
 from nca_props.cli.init import init
 from nca_props.model.subject import BUNDLED
-from nca_props.tasks.growth.inference import infer
+from nca_props.tasks.growth.inference import question
 from nca_props.tasks.growth.inference.search import Search
 
 
@@ -87,7 +87,7 @@ def test_an_edited_line_that_kept_its_mark_is_not_lost(model):
 def test_a_card_inferred_for_other_weights_is_noticed_but_a_worse_model_fails(model, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     init(str(model), SNAIL)
-    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    monkeypatch.setattr(question, "BUDGET", question.BUDGET // 10)
     for content, change in [(weights(), "order = interleaved"), (weights(True, (1, -8, -8)), "-sobel_x, -sobel_y")]:
         with pytest.raises(InputError, match=f"do not fit these weights.*{change}.*init --force"):
             load(saved(tmp_path, content))
@@ -110,7 +110,7 @@ def test_another_task_keeps_its_card(tmp_path, name):
 
 def test_a_published_texture_is_recognised(zoo, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    monkeypatch.setattr(question, "BUDGET", question.BUDGET // 10)
     model = shutil.copy(zoo / "wild" / "monash-texture" / "texture.pth", tmp_path)
     with pytest.raises(InputError, match=r"seems to be a texture model.*nca-props init"):
         load(model)

@@ -21,14 +21,14 @@ from nca_props.tasks.growth.inference.growing import Fields
 from nca_props.tasks.growth.inference.infer import (
     INFERRED,
     Inferred,
-    Question,
     error_as_stated,
     infer,
     roomy_canvas,
     saved_numbers,
     shown,
 )
-from nca_props.tasks.growth.inference.search import DECISIVE, GROWS
+from nca_props.tasks.growth.inference.question import Question
+from nca_props.tasks.growth.inference.search import COMFORTABLE, DECISIVE, GROWS
 from nca_props.tasks.growth.inference.wording import copies, summary
 from nca_props.tasks.growth.target import as_trained, read_target
 
@@ -47,7 +47,7 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
     """
     where = card_path(checkpoint) if checkpoint else Path(subject.name)
     if "calling" in subject.card:
-        raise InputError(f"{where}: calling is not a card key. Your module is probed each time it is given.")
+        raise InputError(f"{where}: calling is not a card key. Your module is read each time it is given.")
     card = validate(GrowthCard, {"canvas": UNKNOWN_SIDE} | subject.card, where)
     named = card.target_path(checkpoint) if checkpoint else None
     given = named if target is None else target
@@ -78,7 +78,7 @@ def _checked(stated: dict[str, Any], marks: Fields, tensors: Tensors, image: Flo
     _refuse_outdated(marked, {key: saved[key] for key in marked if marks[key] == "read" and key in saved})
 
     def look_again(error: float) -> None:
-        if marked and error > GROWS / 2:
+        if marked and error > COMFORTABLE:
             try:
                 fresh = _worked_out({k: v for k, v in stated.items() if k not in marked}, tensors, image, custom, False)
             except InputError:
@@ -121,11 +121,8 @@ def _worked_out(stated: dict[str, Any], tensors: Tensors, image: Floats | None, 
     network = None if card.calling else find_network(tensors, card.weights)
 
     question = Question(card, stated, network, custom, _engines(card, network, tensors, custom))
-    if (
-        image is not None
-        and target is not None
-        and (set(INFERRED) - set(OF_THE_RULE * bool(card.calling))) <= set(stated)
-    ):
+    needed = set(INFERRED) - set(OF_THE_RULE if card.calling else ())
+    if image is not None and target is not None and needed <= set(stated):
         canvas = card.canvas if "canvas" in stated else roomy_canvas(target, card.target_offset)
         question = replace(question, card=card.model_copy(update={"canvas": canvas}))
         found = Inferred({"canvas": canvas}, target=target, error=error_as_stated(question, image) if grow else 0)

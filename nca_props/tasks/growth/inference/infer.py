@@ -1,47 +1,25 @@
 """From what a card states to every field, each with its origin."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from nca_props.engine.rollout import Engine
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import FIRST_LAYER, STORED
-from nca_props.model.custom import Custom
 from nca_props.model.leftovers import left_over
-from nca_props.model.network import Network
 from nca_props.model.rule import ALPHA
 from nca_props.runner.card import LARGEST_SIDE
-from nca_props.tasks.growth.card import SYMMETRIES, GrowthCard
+from nca_props.tasks.growth.card import SYMMETRIES
 from nca_props.tasks.growth.goal import Pattern
 from nca_props.tasks.growth.inference import refusal
-from nca_props.tasks.growth.inference.candidates import (
-    LARGE_IMAGE,
-    RULE_OPTIONS,
-    UNUSUAL,
-    Options,
-    is_stored,
-    rescaled,
-    rule_options,
-    target_options,
-    turned_filters,
-)
+from nca_props.tasks.growth.inference.candidates import UNUSUAL, is_stored, rescaled, turned_filters
 from nca_props.tasks.growth.inference.growing import Fields, Grower
 from nca_props.tasks.growth.inference.matching import Matcher
 from nca_props.tasks.growth.inference.own_pattern import as_target, judge_alone
-from nca_props.tasks.growth.inference.search import (
-    BETTER,
-    BUDGET,
-    DECISIVE,
-    GROWS,
-    RESEMBLES,
-    TOLD_BY_GROWTH,
-    Fit,
-    Search,
-)
+from nca_props.tasks.growth.inference.question import Question
+from nca_props.tasks.growth.inference.search import BETTER, DECISIVE, GROWS, RESEMBLES, TOLD_BY_GROWTH, Fit, Search
 from nca_props.tasks.growth.inference.steps import fit_steps
 from nca_props.tasks.growth.target import as_trained, default_canvas, turned
 
@@ -72,43 +50,6 @@ class Inferred:
     def set(self, origin: str, fields: Fields) -> None:
         self.fields |= fields
         self.origins |= dict.fromkeys(fields, origin)
-
-
-@dataclass(frozen=True, eq=False)
-class Question:
-    card: GrowthCard
-    """The stated fields, and defaults for the rest."""
-    stated: Fields
-    network: Network | None
-    """None for a user's module."""
-    custom: Custom
-    engine_of: Callable[[GrowthCard], Engine]
-
-    @property
-    def doubted(self) -> Network | None:
-        """The network, if its convention is not given. Then a bad growth says nothing of the model."""
-        return None if {"filters", "order"} <= set(self.stated) else self.network
-
-    @property
-    def rngs(self) -> range:
-        return range(8 if self.network else 3)
-
-    @property
-    def budget(self) -> float:
-        weights = sum(layer.weight.size for layer in self.network.layers) if self.network else 0
-        return BUDGET * 8320 / max(weights, 8320) if weights else np.inf
-
-    def options(self, image: Floats | None) -> Options:
-        card, network, stated = self.card, self.network, self.stated
-        options: Options = rule_options(card, network) if network else {"seed": RULE_OPTIONS["seed"]}
-        if network and not options["filters"] and "filters" not in stated:
-            raise refusal.no_filters(network)
-        if image is not None:
-            # Each canvas costs a module a growth, so it gets only those of an image that is plainly too large.
-            scalable = "target_size" not in stated and (network is not None or max(image.shape[:2]) > LARGE_IMAGE)
-            options |= target_options(card, image, scalable)
-        given = (*stated, *["seed"] * bool(self.custom.seed))
-        return {key: values for key, values in options.items() if key not in given}
 
 
 def infer(question: Question, tensors: Tensors, image: Floats | None) -> Inferred:

@@ -71,8 +71,8 @@ class Matcher:
 
     def _fit(self, snapshot: Snapshot, card: GrowthCard, scaled: bool) -> Fit:
         readings = [Reading(background, card.target_size, card.colour) for background in self._backgrounds]
-        fits = {reading: self._aligned(snapshot, reading, card) for reading in readings if not scaled}
-        best = self._scaled(snapshot, readings, card) if scaled else min(fits.values(), key=lambda fit: fit.error)
+        unscaled = (self._aligned(snapshot, reading, card) for reading in readings)
+        best = self._scaled(snapshot, readings, card) if scaled else min(unscaled, key=lambda fit: fit.error)
         if (score := self._grower.custom.score) and best.error > GROWS:
             pattern = self._shifted(Reading(card.background, card.target_size, card.colour), card)
             target = place(pattern, card.canvas, (card.canvas[0] // 2, card.canvas[1] // 2), False).target

@@ -23,8 +23,6 @@ BETTER = 1.25
 BELIEVED = {(0, False): math.inf, (0, True): GROWS, (1, False): 0.05, (1, True): 0.015, (2, False): 0.015}
 """The largest error believed, by the number of unusual values and whether the target was scaled to fit. With enough
 freedom a wrong rule grows a rough copy of the pattern, often a smaller one."""
-BUDGET = 36_000_000
-"""Cell updates of a 48-128-16 network: a few seconds."""
 TOLD_BY_GROWTH = ("filters", "order", "seed", "colour")
 """A rival for these makes them ambiguous. Growth says little of the rest, so their common values stay assumed."""
 CONTESTED = {

@@ -11,7 +11,7 @@ from PIL import Image
 from nca_props import Custom, Falsified, InputError, OwnAxis, load, strategies
 from nca_props.model.subject import BUNDLED
 from nca_props.records.condition import Case
-from nca_props.tasks.growth.inference import infer
+from nca_props.tasks.growth.inference import question
 from nca_props.tasks.growth.inference.growing import Grower
 from nca_props.tasks.growth.inference.search import Fit, Search
 
@@ -25,7 +25,7 @@ STATED = 'filters = ["identity", "sobel_x/8", "sobel_y/8"]\norder = "interleaved
 
 @pytest.fixture
 def short_search(monkeypatch, tmp_path):
-    monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 10)
+    monkeypatch.setattr(question, "BUDGET", question.BUDGET // 10)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
 

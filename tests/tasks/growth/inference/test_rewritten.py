@@ -8,7 +8,7 @@ from authors import BANK, SNAIL, saved, weights
 from PIL import Image
 
 from nca_props import InputError, load
-from nca_props.tasks.growth.inference import infer
+from nca_props.tasks.growth.inference import question
 
 KNOWN = ["none", "divisor", "step_size", "stored", "target_size", "identity last"]
 UNKNOWN = ["other divisor", "other step_size", "gain in the code", "gate", "alpha first"]
@@ -58,7 +58,7 @@ def rewritten(rng, folder, supported):
 def test_no_wrong_value_is_marked_inferred(tmp_path, monkeypatch, rng, supported):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     if not supported:
-        monkeypatch.setattr(infer, "BUDGET", infer.BUDGET // 6)
+        monkeypatch.setattr(question, "BUDGET", question.BUDGET // 6)
     path, target, truth, _ = rewritten(rng, tmp_path, supported)
     try:
         nca = load(path, target)
