@@ -108,11 +108,12 @@ class Search:
         """By key, another value that grows about as well, and how many times the error it has. None if the budget
         ran out before every value was tried."""
         found: dict[str, tuple[object, float] | None] = {}
-        error, limit = self.fit(chosen, True).error, self.grower.spent + self._budget
+        best = self.fit(chosen, True)
+        error, limit = best.error, self.grower.spent + self._budget
         for key, other in neighbours(chosen, self.options, keys):
             if key not in found and self.grower.spent > limit:
                 found[key] = None
-            elif key not in found and (fit := self.fit(other)).error <= DECISIVE * error:
+            elif key not in found and (fit := self.fit(other)).error <= DECISIVE * error and fit.scaled <= best.scaled:
                 found[key] = turned_filters(other[key], fit.turn) if key == "filters" else other[key], fit.error / error
         return found
 
