@@ -140,15 +140,23 @@ def test_a_live_module_and_a_tensor_need_three_growths(monkeypatch):
     assert len(started) == 3
 
 
-def test_weight_norm_is_folded_and_a_smaller_copy_is_no_fit(tmp_path, short_search):
+def test_weight_norm_is_folded(tmp_path):
     first, content = weights()["fc1.weight"], weights()
     del content["fc1.weight"]
     parts = {"fc1.weight_g": first.norm(dim=1, keepdim=True), "fc1.weight_v": 1.15 * first}
     assert departures(load(saved(tmp_path, content | parts), SNAIL)) == {}
-    # Under sobel/16 these weights grow a snail of half the size. The card narrows the search down to that.
-    known = {key: USUAL[key] for key in ("order", "alive", "activation", "seed", "fire_rate")} | {"canvas": 72}
-    with pytest.raises(InputError, match=r"--module.*something like the target"):
-        load(saved(tmp_path, content | {"fc1.weight": 1.15 * first}), SNAIL, card=known)
+
+
+@pytest.mark.parametrize(
+    ("error", "scaled", "believed"),
+    [(0.06, True, False), (0.02, True, False), (0.06, False, False), (0.02, False, True)],
+)
+def test_a_rough_or_smaller_copy_under_rare_filters_is_no_fit(error, scaled, believed):
+    def judge(fields, rngs):
+        return Fit(error, scaled=scaled) if fields["filters"] == "sobel/16" else Fit(0.9)
+
+    search = Search({"filters": {"sobel/8": 0, "sobel/16": 6}}, judge, Grower(None, Custom(), 0), 1, range(4))
+    assert (search.error(search.best(16)) <= 0.1) == believed
 
 
 def test_an_unusual_value_is_dropped_once_a_later_one_takes_its_reason():
