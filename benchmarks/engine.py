@@ -9,7 +9,8 @@ import time
 from itertools import count, pairwise
 from statistics import median
 
-DEVICE = sys.argv[1] if sys.argv[1:] else "cpu"
+DEVICE = "cuda" if "cuda" in sys.argv else "cpu"
+CLOCK = time.process_time if DEVICE == "cpu" else time.perf_counter
 if hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
@@ -30,15 +31,20 @@ RNGS = count()
 SHAPES = [(12, 4, [96]), (21, 3, [64, 64]), (32, 3, [256, 256])]
 
 
-def timed(runs):
+def timed(runs, rounds=ROUNDS):
     """Median milliseconds a trial. The runs take turns, so that a busy moment slows them all."""
     times = {name: [] for name in runs}
-    for _ in range(ROUNDS + 1):
+    for _ in range(rounds + 1):
         for name, run in runs.items():
-            started = time.perf_counter()
+            started = CLOCK()
             run()
-            times[name].append((time.perf_counter() - started) * 1000 / BATCH)
+            times[name].append((CLOCK() - started) * 1000 / BATCH)
     return {name: median(each[1:]) for name, each in times.items()}
+
+
+def show(title, times):
+    lines = (f"  {name:14}{ms:9.3f} ms {ms / times['nca-props']:6.1f}x" for name, ms in times.items())
+    print(title, *lines, sep="\n", flush=True)
 
 
 def sgemm_rate():
@@ -66,14 +72,14 @@ def main():
     others = peers(engine.rule, DEVICE)
 
     def grown(side):
-        condition = nca.condition(canvas=side, steps=STEPS)
-        return lambda: costs.append(nca.runner.evaluate([Case(condition, next(RNGS)) for _ in range(BATCH)])[0].cost)
+        # As a shift, the canvas would reuse the growth of the training condition.
+        sized = nca_props.load(card={"canvas": side}, device=DEVICE)
+        runner, condition = sized.runner, sized.condition(steps=STEPS)
+        return lambda: costs.append(runner.evaluate([Case(condition, next(RNGS)) for _ in range(BATCH)])[0].cost)
 
     def beside_peers(title, ours, start):
         times = timed({"nca-props": ours} | {name: lambda run=run: run(start, STEPS) for name, run in others.items()})
-        print(
-            title, *(f"  {name:14}{ms:9.3f} ms {ms / times['nca-props']:6.1f}x" for name, ms in times.items()), sep="\n"
-        )
+        show(title, times)
         return times["nca-props"]
 
     milliseconds = beside_peers("snail, 64x64", grown(64), seeds(BATCH, 64, DEVICE))

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 import nca_props
 from nca_props.engine.dense import keep_freed_memory
@@ -17,34 +18,50 @@ def seeds(batch, side, device):
     return state
 
 
-def torch_step(rule, device):
+def change_of(rule):
     """The usual formulation: one grouped convolution, then 1x1 convolutions."""
-    count = len(rule.filters)
-    filters = torch.tensor(rule.filters, device=device).transpose(0, 1).reshape(-1, 1, 3, 3)
-    (first, first_bias), (second, second_bias) = (
-        (torch.tensor(a, device=device) for a in (x.weight, x.bias)) for x in rule.layers
+    count, (first, second) = len(rule.filters), rule.layers
+    net = nn.Sequential(
+        nn.Conv2d(16, 16 * count, 3, padding=1, groups=16, bias=False),
+        nn.Conv2d(16 * count, len(first.bias), 1),
+        nn.ReLU(),
+        nn.Conv2d(len(first.bias), 16, 1),
     )
-    first = first.reshape(len(first), count, -1).transpose(1, 2).reshape(len(first), -1, 1, 1)
-    second = second[..., None, None]
+    interleaved = first.weight.reshape(len(first.bias), count, -1).swapaxes(1, 2)
+    arrays = rule.filters.swapaxes(0, 1), interleaved, first.bias, second.weight, second.bias
+    for parameter, array in zip(net.parameters(), arrays, strict=True):
+        parameter.data = torch.tensor(array).reshape(parameter.shape)
+    return net
+
+
+def snail_change():
+    return change_of(nca_props.load().runner.engine.rule)
+
+
+def torch_step(rule, device):
+    change = change_of(rule).to(device).requires_grad_(False)
 
     def alive(state):
         return F.max_pool2d(state[:, 3:4], 3, 1, 1) > 0.1
 
     def step(state):
-        hidden = F.relu(F.conv2d(F.conv2d(state, filters, padding=1, groups=16), first, first_bias))
-        updated = state + F.conv2d(hidden, second, second_bias) * (torch.rand_like(state[:, :1]) < 0.5)
+        updated = state + change(state) * (torch.rand_like(state[:, :1]) < 0.5)
         return updated * (alive(state) & alive(updated))
 
     return step
 
 
 def torch_loop(rule, device, compiled):
+    return loop_of(torch_step(rule, device), compiled, torch.channels_last if compiled else torch.contiguous_format)
+
+
+def loop_of(step, compiled, layout=torch.contiguous_format):
     keep_freed_memory()
-    step = torch.compile(torch_step(rule, device), dynamic=False) if compiled else torch_step(rule, device)
+    step = torch.compile(step, dynamic=False) if compiled else step
 
     @torch.no_grad()
     def rollout(state, steps):
-        state = state.contiguous(memory_format=torch.channels_last) if compiled else state
+        state = state.contiguous(memory_format=layout)
         for _ in range(steps):
             state = step(state)
         return state.cpu().numpy()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from nca_props.engine.cpu.assembly import STEP_SIZE, Assembly
 from nca_props.engine.cpu.boards import ZERO, board_of, bounds
 from nca_props.engine.cpu.emptiness import from_nothing
 from nca_props.engine.cpu.graph import HERE, Offset
-from nca_props.engine.cpu.kernel import SPARE, USED, Law, Work, advance, mark_first
-from nca_props.engine.cpu.network import program_of
-from nca_props.engine.cpu.schedule import Schedule
+from nca_props.engine.cpu.kernel import SPARE, USED, WIDTH, Law, Work, advance, mark_first
+from nca_props.engine.cpu.lowering import Lowering
+from nca_props.engine.cpu.network import schedule_for
+from nca_props.engine.cpu.schedule import Schedule, schedule_of
 from nca_props.engine.cpu.sums import Watch
 from nca_props.engine.cpu.tiles import TAPS, TILE, Code, Dice, Grid, Scratch, aligned
 from nca_props.engine.padding import starts
@@ -24,9 +24,8 @@ from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Probe, Rollout, World
 from nca_props.model.arrays import Floats, Ints
 from nca_props.model.program import Program
-from nca_props.model.rule import Activation, Rule, turned
+from nca_props.model.rule import Rule, turned
 
-ACTIVATIONS = get_args(Activation)
 SOURCES = [Path(module.__file__ or "") for module in (boards, functions, kernel, keyed, simd, sums, tiles)]
 
 
@@ -35,17 +34,17 @@ class KernelEngine:
     batch = 1
     keyed = True
 
-    def __init__(self, channels: int, schedule_for: Callable[[World], Schedule]) -> None:
-        self.channels, self.schedule_for = channels, schedule_for
+    def __init__(self, channels: int, schedule_in: Callable[[World], Schedule]) -> None:
+        self.channels, self._schedule_in = channels, schedule_in
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
         return [self._advance(rollout) for rollout in rollouts]
 
     def _advance(self, rollout: Rollout) -> Advance:
-        schedule = self.schedule_for(rollout.world)
-        law = schedule.law(rollout.world.step_size)
+        schedule = self._schedule_in(rollout.world)
+        law = schedule.law_at(rollout.world.step_size)
         grid, dice, scratch, work, watch, window = workspace(schedule, rollout, schedule.depth)
-        run = partial(_run, schedule.assembly.code, law, grid, dice, scratch, work, watch, window, rollout.start)
+        run = partial(_run, schedule.code, law, grid, dice, scratch, work, watch, window, rollout.start)
         taken, (top, bottom, left, right) = run(0, rollout.steps)
         while 0 <= taken < rollout.steps:
             taken, (top, bottom, left, right) = run(taken, rollout.steps)
@@ -59,16 +58,18 @@ class SparseEngine(KernelEngine):
     """The built-in rule, which is another program for each angle and padding."""
 
     def __init__(self, rule: Rule[Floats]) -> None:
-        schedules = lru_cache(8)(lambda angle, padding: Schedule(program_of(turned(rule, angle), padding)))
+        schedules = lru_cache(8)(lambda angle, padding: schedule_for(turned(rule, angle), padding))
         super().__init__(rule.channels, lambda world: schedules(world.angle, world.padding))
         self.rule = rule
 
 
 def program_engine(program: Program) -> KernelEngine | None:
     """None if empty space stops being finite. A mask would then hide on the kernel what it does not hide in torch."""
-    schedule = Schedule(program)
-    finite = np.isfinite(from_nothing(schedule.graph, 1.0)).all()
-    return KernelEngine(program.channels, lambda world: schedule) if finite else None
+    graph = Lowering(program)
+    if not np.isfinite(from_nothing(graph, 1.0)).all():
+        return None
+    schedule = schedule_of(graph)
+    return KernelEngine(program.channels, lambda world: schedule)
 
 
 def workspace(
@@ -78,7 +79,7 @@ def workspace(
     world, probe, (rows, columns), assembly = rollout.world, rollout.probe, rollout.state.window, schedule.assembly
     height, width = world.canvas
     tables = addresses(tuple(assembly.taps), height, width, depth)
-    grid = Grid(aligned((height + 1) * (width + 1) * depth), height, width, len(schedule.graph.state), depth, *tables)
+    grid = Grid(aligned((height + 1) * (width + 1) * depth), height, width, schedule.channels, depth, *tables)
     canvas_of(grid)[rows, columns] = rollout.state.cells
     work = Work(np.zeros((SPARE + 1, height, -(-width // 64)), np.uint64), np.array([height, 0, width, 0, 0]))
 
@@ -87,7 +88,7 @@ def workspace(
     offsets[:width] = world.offsets[1]
     dice = Dice(keys, keyed.cutoff(world.fire_rate), world.offsets[0], offsets)
 
-    scratch = scratch_for(assembly, height * width, schedule.widest)
+    scratch = scratch_for(assembly, height * width, schedule.law.stages[:, WIDTH].max())
     scratch.registers[STEP_SIZE : STEP_SIZE + TILE] = world.step_size
     watch = Watch(np.empty(0, np.float32), np.zeros_like(work.boards[USED]), np.empty((0, 3)))
     if isinstance(probe, Probe):

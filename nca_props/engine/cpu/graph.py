@@ -71,6 +71,14 @@ def ancestors(roots: Iterable[Node], since: int = 0) -> list[Node]:
     return sorted(found, key=attrgetter("serial"))
 
 
+def sources(roots: Iterable[Node]) -> set[Node]:
+    """The nodes that are read from the canvas on the way to these, in any cell."""
+    found: set[Node] = set()
+    while roots := {node.detail[0] for node in ancestors(roots) if node.op == "stencil"} - found:
+        found |= roots
+    return found
+
+
 class Graph:
     def __init__(self) -> None:
         self.nodes: dict[tuple[str, tuple[Node, ...], Any], Node] = {}

@@ -58,9 +58,7 @@ class Lowering(Graph):
         """Outputs that each see one channel are depthwise filters, even if they were written as a full convolution."""
         offsets, sources = list(map(_offset, read)), np.array([self.values[t.value][t.channel].serial for t in read])
         seen = weight != 0
-        # A per-cell layer stays one when its weights are zero, as they are when training starts.
-        mixes = seen & (sources != sources[seen.argmax(1), None]) if {*offsets} != {HERE} else sources != sources[0]
-        if mixes.any() or not all(offsets):
+        if {*offsets} == {HERE} or not all(offsets) or (seen & (sources != sources[seen.argmax(1), None])).any():
             return self.layer(list(map(self._read, read)), weight, bias)
         nodes = []
         for tap, row, number in zip(seen.argmax(1).tolist(), weight.tolist(), bias.tolist(), strict=True):

@@ -81,21 +81,39 @@ def _gates(graph: Lowering, mask: Comparison) -> bool:
 
 
 def _comparisons(graph: Lowering) -> Iterator[Comparison]:
+    """The largest value in a square against a number, or whether any such comparison in a square holds."""
     for node in ancestors(graph.outputs):
-        if node.op not in ("lt", "le") or "constant" not in (node.args[0].op, node.args[1].op):
+        if not (found := _exceeding(node) or (node.op == "maximum" and (node, 0.0, True))):
             continue
-        above = node.args[0].op == "constant"
-        number, pooled = node.args if above else node.args[::-1]
-        strict = above == (node.op == "lt")
-        threshold = number.detail if strict else float(np.nextafter(np.float32(number.detail), np.float32(-np.inf)))
+        pooled, threshold, above = found
         reads = [pooled]
         while any(read.op == "maximum" for read in reads):
             reads = list({arg for read in reads for arg in (read.args if read.op == "maximum" else [read])})
-        sources, taps = {read.filter[0] for read in reads}, [tap for read in reads for tap in read.filter[1]]
-        radius, wraps = int(len(reads) ** 0.5) // 2, {at[2] == "circular" for at, _ in taps if at != HERE}
-        square = [(*cell, 1.0) for cell in product(range(-radius, radius + 1), repeat=2)]
-        whole = len(taps) == len(reads) and sorted((at[0], at[1], weight) for at, weight in taps) == square
+        (source, *others), taps = {read.filter[0] for read in reads}, [tap for read in reads for tap in read.filter[1]]
+        radius, wraps = int(len(taps) ** 0.5) // 2, {at[2] == "circular" for at, _ in taps if at != HERE}
+        if others or len(wraps) > 1 or sorted(at[:2] for at, _ in taps) != _square(radius):
+            continue
+        weights, flag = {weight for _, weight in taps}, _exceeding(source)
+        plain = len(taps) == len(reads) and weights == {1}
+        if flag and flag[2] and 0 <= threshold < min(weights) and (plain or pooled is not node):
+            source, threshold, _ = flag
+        elif pooled is node or not plain:
+            continue
         # With a threshold below zero, empty cells would be hot.
-        if whole and len(sources) == 1 and len(wraps) < 2 and threshold >= 0:
+        if threshold >= 0:
             on, off = (graph.one, graph.zero) if above else (graph.zero, graph.one)
-            yield Comparison(node, sources.pop(), threshold, radius, any(wraps), on, off)
+            yield Comparison(node, source, threshold, radius, any(wraps), on, off)
+
+
+def _square(radius: int) -> list[tuple[int, ...]]:
+    return list(product(range(-radius, radius + 1), repeat=2))
+
+
+def _exceeding(node: Node) -> tuple[Node, float, bool] | None:
+    """The node as whether a value exceeds a number (True), or whether it does not (False)."""
+    if node.op not in ("lt", "le") or "constant" not in (node.args[0].op, node.args[1].op):
+        return None
+    above = node.args[0].op == "constant"
+    number, value = node.args if above else node.args[::-1]
+    just_below = float(np.nextafter(np.float32(number.detail), np.float32(-np.inf)))
+    return value, number.detail if above == (node.op == "lt") else just_below, above

@@ -1,10 +1,16 @@
 """The built-in rule as a cell program. It restates `model/step.py`, against which it is tested."""
 
 import math
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
+from nca_props.engine.cpu.lowering import Lowering
+from nca_props.engine.cpu.schedule import Schedule, fills_of, schedule_of
+from nca_props.engine.cpu.tiles import aligned
 from nca_props.model.arrays import Floats
 from nca_props.model.program import (
     Constant,
@@ -26,6 +32,40 @@ from nca_props.model.rule import ALPHA, LEAK, Padding, Rule
 
 SLOPES = {"relu": 0.0, "leaky_relu": LEAK}
 AROUND = list(product((-1, 0, 1), repeat=2))
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """Rules of one shape differ only in numbers that end up among the code's weights."""
+
+    key: tuple[Any, ...]
+    rule: Rule[Floats] = field(compare=False)
+
+
+def schedule_for(rule: Rule[Floats], padding: Padding) -> Schedule:
+    """Inference tries a thousand rules of a few shapes. So each shape is scheduled once, with serial numbers in place
+    of its weights. Zeros among the filters, and filters that see only their own cell, are part of the shape."""
+    values: list[Floats] = [np.array([0, 1], np.float32)]
+
+    def serials(array: Floats) -> Floats:
+        values.append(array)
+        return np.arange(-array.size, 0).reshape(array.shape) + np.float32(sum(value.size for value in values))
+
+    numbered, neighbours = rule.convert(serials), np.delete(rule.filters.reshape(*rule.filters.shape[:2], 9), 4, 2)
+    filters = np.where(neighbours.any(2)[..., None, None] & (rule.filters != 0), numbered.filters, rule.filters)
+    convention = tuple(value for name, value in vars(rule).items() if name not in ("filters", "layers"))
+    key = convention, tuple(value.shape for value in values), filters.tobytes()
+    shared = _scheduled(_Shape(key, replace(numbered, filters=filters)), padding)
+    weights, finite = aligned(len(shared.code.weights)), np.isfinite(shared.code.weights)
+    weights[:] = shared.code.weights
+    weights[finite] = np.concatenate(values, axis=None)[weights[finite].astype(int)]
+    fills = fills_of(lambda: Lowering(program_of(rule, padding)))
+    return replace(shared, code=shared.code._replace(weights=weights), fills=fills)
+
+
+@lru_cache(128)
+def _scheduled(shape: _Shape, padding: Padding) -> Schedule:
+    return schedule_of(Lowering(program_of(shape.rule, padding)))
 
 
 def program_of(rule: Rule[Floats], padding: Padding) -> Program:

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from nca_props.engine.cpu.engine import addresses, canvas_of, scratch_for, workspace
-from nca_props.engine.cpu.network import SLOPES, program_of
-from nca_props.engine.cpu.schedule import Schedule
+from nca_props.engine.cpu.network import SLOPES, schedule_for
 from nca_props.engine.cpu.tiles import aligned
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Probe, Rollout
@@ -65,7 +64,7 @@ def plain_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: float
 def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: float = 1.0) -> list[Scored]:
     arrays = rule.convert(lambda tensor: tensor.detach().numpy())
     paddings = {rollout.world.padding for rollout in rollouts}
-    compiled = {each: (Schedule(program_of(arrays, each)), *derivative_of(arrays, each)) for each in paddings}
+    compiled = {each: (schedule_for(arrays, each), *derivative_of(arrays, each)) for each in paddings}
     shapes = np.diff(compiled[paddings.pop()][2].starts[1:]).reshape(-1, 2)
     ends = np.float32(rule.clamp or (-np.inf, np.inf))
 
@@ -74,9 +73,9 @@ def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: floa
         schedule, assembly, derivative = compiled[world.padding]
         grid, dice, scratch, work, watch, window = workspace(schedule, replace(rollout, probe=None), 2 * schedule.depth)
         # A cell that stays zero under these weights still has a gradient.
-        law, tape = schedule.law(world.step_size), Tape.blank(rollout.steps, grid, work)
+        law, tape = schedule.law_at(world.step_size), Tape.blank(rollout.steps, grid, work)
         law = law._replace(everywhere=law.everywhere or rule.alive == "none", prunes=False)
-        if not record(schedule.assembly.code, law, grid, dice, scratch, work, watch, window, rollout.start, tape):
+        if not record(schedule.code, law, grid, dice, scratch, work, watch, window, rollout.start, tape):
             return Scored(rollout.state, np.inf), gradient
         miss = canvas_of(grid)[..., :4] - _target(rollout)
         scored = Scored(Patch(canvas_of(grid)).trimmed(), float(np.square(miss, dtype=float).mean()))
