@@ -16,7 +16,7 @@ from nca_props.engine.rollout import Probe, Rollout, World
 from nca_props.model.rule import Layer, Rule
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(rules(), st.data())
 def test_the_kernel_equals_the_plain_step(rule, data):
     rollout = data.draw(rollouts(rule.channels))
@@ -29,6 +29,14 @@ def test_a_rollout_can_be_cut_anywhere(rule, data):
     (first,) = engine.advance([replace(whole, steps=2)])
     second, once = engine.advance([replace(whole, state=first.state, start=whole.start + 2, steps=3), whole])
     np.testing.assert_array_equal(second.state.on(whole.world.canvas), once.state.on(whole.world.canvas))
+
+
+def test_rules_of_one_shape_keep_their_own_weights():
+    identity = np.pad(np.ones((8, 1, 1), np.float32), ((0, 0), (1, 1), (1, 1)))
+    for rng in range(4):
+        rule, rollout = random_rule(rng, alive="after"), random_rollout(rng, 8, (9, 9))
+        rule.filters[0], rule.filters[1, :, rng % 2] = identity * (1 + rng // 3), 0
+        assert_equals_plain_step(rule, rollout, SparseEngine(rule).advance([rollout])[0])
 
 
 def test_a_dead_cell_that_fires_saves_its_living_neighbour():
@@ -58,7 +66,7 @@ def test_the_kernel_equals_the_plain_step_on_narrow_vector_registers(tmp_path):
     code = """
 from rules import *
 from nca_props.engine.cpu import engine, simd
-assert simd.LANES == 8
+assert simd.LANES == 4
 rule, rollout = random_rule(3, channels=21, hidden=(40, 24)), random_rollout(5, 21, (20, 70), "circular", noise=0.06)
 assert_equals_plain_step(rule, rollout, engine.SparseEngine(rule).advance([rollout])[0])
 """

@@ -1,6 +1,7 @@
 """Random rules and rollouts, for holding a kernel against the plain step."""
 
 from itertools import pairwise
+from typing import get_args
 
 import numpy as np
 from hypothesis import strategies as st
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from nca_props.engine.dense import plain_engine
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Probe, Rollout, World
-from nca_props.model.rule import Layer, Rule
+from nca_props.model.rule import Activation, Layer, Rule
 
 PADDINGS = ["zeros", "circular", "reflect", "replicate"]
 
@@ -45,11 +46,11 @@ def rules(draw):
         draw(st.integers(0, 10**6)),
         channels=draw(st.sampled_from([4, 7, 16, 21, 33])),
         filters=draw(st.integers(1, 4)),
-        hidden=draw(st.lists(st.sampled_from([5, 16, 40, 96]), max_size=3)),
-        activation=draw(st.sampled_from(["relu", "leaky_relu"])),
+        hidden=draw(st.lists(st.sampled_from([1, 5, 16, 40, 96]), max_size=3)),
+        activation=draw(st.sampled_from(get_args(Activation))),
         alive=draw(st.sampled_from(["both", "both", "after", "before", "gate", "none"])),
         alive_wraps=draw(st.booleans()),
-        clamp=draw(st.sampled_from([None, (-0.3, 0.4)])),
+        clamp=draw(st.sampled_from([None, None, (-0.3, 0.4), (0.02, 0.4), (-0.3, 0.05)])),
     )
 
 

@@ -75,6 +75,16 @@ def test_other_conventions(convention):
     assert_same_gradients(rule, rollouts_for(rule, (7, 67), padding="circular", fire_rate=0.8, step_size=0.7))
 
 
+@pytest.mark.parametrize("alive", ["both", "gate", "none"])
+def test_a_last_layer_of_zeros_as_training_starts(alive):
+    rule = random_rule(alive=alive)
+    last = replace(rule.layers[1], weight=0 * rule.layers[1].weight, bias=0 * rule.layers[1].bias)
+    sparse, plain = (trainable(replace(rule, layers=(rule.layers[0], last)), "cpu") for _ in range(2))
+    sparse_backward(sparse, rollouts_for(rule))
+    plain_backward(plain, rollouts_for(rule))
+    torch.testing.assert_close(sparse.layers[1].weight.grad, plain.layers[1].weight.grad)
+
+
 def test_the_snail_as_it_grows():
     task = start_runner(load_subject("snail-regenerate"))
     trial = task.trial(Case(Condition(canvas=(44, 44)), 0))
