@@ -12,7 +12,7 @@ from composed import WALLS, Composed
 from strangers import STRANGERS
 from torch import nn
 
-from nca_props.engine.choice import engine_for
+from nca_props.engine.choice import engine_for, require_device
 from nca_props.engine.dense import DenseEngine
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Rollout, World
@@ -77,6 +77,17 @@ def test_architectures_from_the_literature_are_read(stranger, small_canvases_onl
     assert engine_for(model).name == "numba"
     assert model.fire_rate == 0.5
     assert_follows_its_module(model, world_of(model))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+@pytest.mark.parametrize("code", [*STRANGERS, lambda: nn.Sequential(nn.Conv2d(4, 4, 3, 1, 1), nn.GroupNorm(2, 4))])
+def test_a_batch_on_a_card_equals_each_trial_on_the_cpu(code, small_canvases_only):
+    require_device("cuda")
+    model = open_module(code, None, Contract([CANVAS], one_step=True), device="cuda")
+    worlds, cells = [world_of(model, rng=rng, fire_rate=0.6) for rng in range(3)], scattered(model.channels)
+    advances = engine_for(model, "cuda").advance([Rollout(world, Patch(cells), 0, 1) for world in worlds])
+    for world, advance in zip(worlds, advances, strict=True):
+        np.testing.assert_allclose(advance.state.on(CANVAS), stepped(DenseEngine(model.step), world, cells), atol=1e-4)
 
 
 class Adjustable(ways.Plain):

@@ -32,7 +32,7 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     checkpoint's tensors by name if it has a parameter `weights`. Only arrays named with `prefix` are used.
     """
     saved = {name: array for name, array in (tensors or {}).items() if name.startswith(prefix) or not array.ndim}
-    code, notes = named(given) if isinstance(given, str) else given, []
+    code, notes = named(given) if isinstance(given, str) else given, list[str]()
     if not callable(code):
         raise InputError(f"The module {given} is not an nn.Module, its class or a function.")
     name, live = _name(code), isinstance(code, nn.Module)
@@ -60,12 +60,13 @@ def held_weights(given: Any) -> tuple[str, Tensors]:
     """For code that comes with no checkpoint: its name, and a copy of the weights that it holds now."""
     code = named(given) if isinstance(given, str) else given
     module, name = build(code, None, "", "cpu")[0], _name(code)
-    live = isinstance(module, nn.Module)
-    untrained = live and inspect.isclass(getattr(code, "func", code)) and any(True for _ in module.parameters())
-    if untrained or (not live and "weights" in parameters(module)):
+    held = module.state_dict() if isinstance(module, nn.Module) else {}
+    untrained = (
+        isinstance(module, nn.Module) and inspect.isclass(getattr(code, "func", code)) and [*module.parameters()]
+    )
+    if untrained or (not held and "weights" in parameters(module)):
         raise InputError(f"{name} has no weights to test. Name a checkpoint, or give an instance that holds them.")
-    held = module.state_dict().items() if live else ()
-    return name, {key: part.numpy() for key, part in held if isinstance(part, Tensor)}
+    return name, {key: part.numpy() for key, part in held.items() if isinstance(part, Tensor)}
 
 
 def _name(code: Any) -> str:
@@ -100,7 +101,7 @@ def _constructed(constructor: Any, saved: Tensors, name: str, device: str) -> tu
         if untold := [key for key in missing if key not in sizes]:
             raise InputError(f"{name} cannot be constructed without {', '.join(untold)}. {GIVE_THEM}")
         module = make(known | assumed | sizes)
-    sources = {"which fits the checkpoint's shapes": sizes, "which is assumed": assumed}
+    sources: dict[str, Any] = {"which fits the checkpoint's shapes": sizes, "which is assumed": assumed}
     lists = {why: ", ".join(f"{key}={value}" for key, value in found.items()) for why, found in sources.items()}
     return module, [f"{name} is constructed with {listed}, {why}." for why, listed in lists.items() if listed]
 
@@ -184,7 +185,7 @@ def _matched(module: nn.Module, saved: Tensors) -> tuple[Tensors, list[str]]:
                     wrong = sum(one != other for one, other in zip(shape, array.shape, strict=False)) or 1
                     problems += [f"its {key} is {list(array.shape)}, and the module's is {list(shape)}"] * wrong
             readings.append(({key: array for key, array in renamed.items() if key in state}, problems))
-    nothing = {}, [f"it has no {first}"] * 4 * len(saved | state) * bool(learned)
+    nothing: tuple[Tensors, list[str]] = {}, [f"it has no {first}"] * 4 * len(saved | state) * bool(learned)
     return min(readings, key=lambda reading: len(reading[1]), default=nothing)
 
 

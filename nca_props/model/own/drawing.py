@@ -41,11 +41,11 @@ def _normal(supply: Supply, mean: Any = 0.0, std: Any = 1.0, size: Any = None, *
     return torch.as_tensor(supply("normal", shape) * std + mean)
 
 
-def _bernoulli(supply: Supply, input: Tensor, p: Any = None, **_: Any) -> Tensor:
+def _bernoulli(supply: Supply, input: Tensor, p: Any = None, **_: Any) -> Any:
     return (supply("uniform", input.shape) < (input if p is None else p)).to(input.dtype)
 
 
-def _dropout(supply: Supply, input: Tensor, p: float = 0.5, *_: Any, inplace: bool = False, **__: Any) -> Tensor:
+def _dropout(supply: Supply, input: Tensor, p: float = 0.5, *_: Any, inplace: bool = False, **__: Any) -> Any:
     """It stays on in eval mode: a model that was trained to fire through it is another model without it."""
     if not p:
         return input
@@ -66,7 +66,7 @@ STAND_INS: dict[Any, Callable[..., Tensor]] = {
     torch.randint: _integers,
     torch.normal: _normal,
     Tensor.uniform_: _uniform,
-    Tensor.normal_: lambda supply, like, *args, **named: like.copy_(_normal(supply, *args, **named, size=like.shape)),
+    Tensor.normal_: lambda supply, like, mean=0.0, std=1.0, **_: like.copy_(_normal(supply, mean, std, like.shape)),
     torch.bernoulli: _bernoulli,
     Tensor.bernoulli: _bernoulli,
     Tensor.bernoulli_: lambda supply, like, p=0.5, **_: like.copy_(_bernoulli(supply, like, p)),

@@ -32,8 +32,8 @@ def named(text: str) -> Any:
     _search(Path.cwd())
     with blamed_on(f"Importing {text}", "It must be importable from the current folder, or be the path of a .py file."):
         module = _from_file(Path(where).expanduser()) if where.endswith(".py") else importlib.import_module(where)
-        code = reduce(getattr, parts["name"].split("."), module)
-        return partial(code, *literals[0], **literals[1]) if literals else code  # type: ignore[misc]
+        code: Any = reduce(getattr, parts["name"].split("."), module)
+        return partial(code, *literals[0], **literals[1]) if literals else code
 
 
 def _literals(arguments: str, text: str) -> tuple[list[Any], dict[str, Any]]:

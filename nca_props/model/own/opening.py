@@ -49,7 +49,7 @@ def open_module(
         refusal = counter or refusal or (None if keyed else "It draws random numbers that are not one for each cell")
         program = None if refusal else sketch
         alone = not program and not _batches(step, own, grid)
-    padding = sketch and facts.padding(sketch)
+    padding = facts.padding(sketch) if sketch else None
     own = replace(own, padding=padding or "zeros", step_size=size or 1.0)
     if program:
         notes.append(
@@ -68,7 +68,7 @@ def open_module(
     else:
         placed = replace(step, call=replace(call, module=build(code, tensors, prefix, device)[0]), device=device)
     # A sketch may have missed a read, so it can only show that the reach is long.
-    reach = sketch and max(facts.reach(sketch), 0 if program else 4)
+    reach = max(facts.reach(sketch), 0 if program else 4) if sketch else None
     fixed = _fixed(step, program, grid)
     return OwnModel(step, placed, grid, own, padding, program, sketch, reach, keyed, alone, fixed, notes)
 
@@ -126,7 +126,7 @@ def _step_size_argument(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> flo
 def _counter(call: Call, grid: tuple[int, ...]) -> str | None:
     """A module whose result depends on its earlier calls is refused. One that only counts them is not read."""
     parts = call.module.modules() if isinstance(call.module, nn.Module) else ()
-    holders = [holder for part in parts for holder in (vars(part), part._buffers)]
+    holders: list[Any] = [holder for part in parts for holder in (vars(part), part._buffers)]
 
     def numbers() -> dict[tuple[int, str], float]:
         held = {(at, key): value for at, holder in enumerate(holders) for key, value in holder.items()}

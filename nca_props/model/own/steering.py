@@ -155,7 +155,7 @@ def _layouts(run: Experiment) -> dict[int, tuple[int, ...]]:
     # In three dimensions or more, sides of one length would leave two of them alike.
     corner[..., : corner.shape[-1] // 5 * (corner.ndim > 4)] = 0
     orders = [o for sides in permutations(range(2, corner.ndim)) for o in ((0, 1, *sides), (0, *sides, 1))]
-    layouts = {}
+    layouts: dict[int, tuple[int, ...]] = {}
     for shape in dict.fromkeys(shape for _, shape in made if prod(shape) and not prod(shape) % corner.numel()):
         numbers, shares = [number for number, (_, each) in enumerate(made) if each == shape], {}
         for order in orders:

@@ -89,6 +89,7 @@ class OwnStep:
         def supply(kind: Kind, shape: Sequence[int]) -> Tensor:
             number, (width, rest) = next(numbers), divmod(prod(shape), cells)
             gate, layout = number in firing.gates, None if rest or not width else self.layouts.get(number)
+            drawn: Tensor
             if not layout:
                 drawn = getattr(torch.empty(shape, device=self.device), f"{kind}_")()
             elif gate and width == 1 and number == firing.gates[0]:

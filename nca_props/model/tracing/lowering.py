@@ -39,7 +39,7 @@ def _index_put(x: Tensor, indices: Any, value: Tensor, accumulate: bool = False)
     return torch.where(mask[..., *[None] * (x.ndim - len(before) - mask.ndim)], value, x)
 
 
-def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, attn_mask: Any = None, scale: Any = None) -> Tensor:
+def _attention(query: Tensor, key: Tensor, value: Tensor, *_: Any, attn_mask: Any = None, scale: Any = None) -> Any:
     scores = query @ key.mT * (scale or query.shape[-1] ** -0.5)
     return (scores if attn_mask is None else scores + attn_mask).softmax(-1) @ value
 

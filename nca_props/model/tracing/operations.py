@@ -39,7 +39,7 @@ def read(writer: Writer, op: Any, name: Any, args: Sequence[Any], kwargs: dict[s
     if name == "convolution" and not (args[6] or args[0].ndim != 4 or any(map(writer.shadows.traced, args[1:3]))):
         x, weight, bias, stride, padding, dilation, *_, groups = args
 
-        def patches(tensor: Tensor) -> Tensor:
+        def patches(tensor: Tensor) -> Any:
             seen = windows(tensor, weight.shape[2:], stride, padding, dilation)
             return seen.unflatten(1, (groups, -1)).movedim(2, -2).flatten(-2)
 

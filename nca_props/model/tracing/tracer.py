@@ -85,7 +85,7 @@ class Tracer(TorchDispatchMode):
     """It goes on after a refusal, taking what it could not read for a constant."""
 
     def __init__(self, writer: Writer) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.refusal: str | None = None
         self._writer, self._shadows, self._sides = writer, writer.shadows, (writer.shadows.height, writer.shadows.width)
         self._positions = Shadows(self._sides)

@@ -87,7 +87,9 @@ def _opened(
     terms = device, card.weights, axes, order, returns
     if not any(code is custom.module and held is tensors and same == terms for code, held, same, _ in _last_opened):
         applied = None if returns == "state" else _applied(card, returns == "change")
-        contract = Contract(grids, found and found.channels, axes=axes, one_step=True, order=order, applied=applied)
+        contract = Contract(
+            grids, found.channels if found else None, axes=axes, one_step=True, order=order, applied=applied
+        )
         _last_opened[:] = [
             (custom.module, tensors, terms, open_module(custom.module, tensors, contract, card.weights, device))
         ]
