@@ -30,7 +30,8 @@ REMOTE = (
     "--dist=load",
     "--max-worker-restart=0",
 )
-QUIET = ("-q", "-rN", "--no-header", "--tb=short")
+# The warning says that this package was imported before pytest started, as it had to be.
+QUIET = ("-q", "-rN", "--no-header", "--tb=short", "-Wignore::pytest.PytestAssertRewriteWarning")
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def _supported(report: Report, with_defaults: bool) -> tuple[dict[str, Region], 
     lost = [v for v in defaults if v.status not in ("held", "not applicable")]
 
     failing: list[Region] = [v.region for v in (*lost, *(v for v in verdicts if v.failed)) if v.region is not None]
-    found = [each.counterexample for each in (*(v for v in verdicts if v.failed), *report.boundaries)]
+    found = [v.counterexample for v in verdicts if v.failed] + [b.counterexample for b in report.boundaries]
     failing += [each.setting.settings for each in found if each]
     refuted = [name for name, region in regions.items() if any(_covers(region, part) for part in failing)]
     given_up = [v.statement for v in lost] + [_text(regions.pop(name)) for name in refuted]

@@ -16,7 +16,7 @@ def seconds_for(nca: Harness, measuring: Sequence[bool]) -> float:
     nca.warm_up(Condition())
     started = perf_counter()
     nca.measure(trials=trials)
-    # What a test costs in trials of the training condition, on average over the bundled snail's.
+    # A rough guess at what a test costs, in trials of the training condition.
     claim, measurement = 4 * profile.examples, 8 * profile.matrix_trials + profile.bracket_budget / 3
     return (perf_counter() - started) / trials * sum(measurement if each else claim for each in measuring)
 

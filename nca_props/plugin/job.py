@@ -34,7 +34,7 @@ def make_jobs(config: pytest.Config) -> list[Job]:
     given, custom = options.read(config), custom_code(config)
     jobs: list[Job] = []
     with usage_errors():
-        for checkpoint in [*expand(given.checkpoint)] or [None]:
+        for checkpoint in expand(given.checkpoint) or (None,):
             subject = load_subject(checkpoint, given.target, custom)
             taken = [Path(job.folder) for job in jobs]
             folder = folder_for(Path(given.report_dir).absolute(), subject.name, subject.source, taken, given.baseline)

@@ -53,7 +53,12 @@ def test_pin_claims_what_was_certified_and_keeps_the_rest_of_the_card(tmp_path):
         "steps_below": {"steps": [fewer.holds_at, 128]},
         "seed_offset_below_left": {"seed_offset": [f"0,-{left.holds_at:g}", "0,0"]},
     }
-    assert in_process(tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "mine or steps_below or left").returncode == 0
+    assert (
+        in_process(
+            tmp_path, "check", model, "--profile", "quick", "-n", "0", "-k", "mine or steps_below or left"
+        ).returncode
+        == 0
+    )
 
     copy_of("snail-grow", tmp_path)
     assert "other weights" in in_process(tmp_path, "pin", model).stderr
