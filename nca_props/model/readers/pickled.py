@@ -73,6 +73,7 @@ def _tensors(content: Any) -> Tensors:
 
 def _entries(value: Any, name: str, visited: set[Stub]) -> Iterator[tuple[str, Any]]:
     yield name, value
+    parts: list[tuple[Any, Any]]
     if isinstance(value, list):
         # A list of plain numbers is a history, not weights.
         parts = [(index, item) for index, item in enumerate(value) if not _is_number(item)]

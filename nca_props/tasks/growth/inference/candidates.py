@@ -70,7 +70,7 @@ def target_options(card: GrowthCard, image: Floats, scalable: bool) -> Options:
 
 def nearly_square(image: Floats) -> bool:
     """Training often stretches such an image to a square."""
-    return max(image.shape[:2]) < 1.2 * min(image.shape[:2])
+    return bool(max(image.shape[:2]) < 1.2 * min(image.shape[:2]))
 
 
 def filter_options(network: Network) -> dict[tuple[str, ...], int]:

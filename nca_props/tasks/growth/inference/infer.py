@@ -111,7 +111,7 @@ def _steadiest(question: Question, budget: float) -> tuple[Search, Fields]:
 def _from_target(question: Question, image: Floats, found: Inferred) -> None:
     card, stated, upright = question.card, question.stated, turned(image, question.card.target_turn)
     # A small image may have been enlarged for training.
-    cells = max(4 * np.count_nonzero(as_trained(image, card)[..., ALPHA]), 2048 * ("target_size" not in stated))
+    cells = max(4 * int(np.count_nonzero(as_trained(image, card)[..., ALPHA])), 2048 * ("target_size" not in stated))
     grower, rngs = Grower(question.engine_of, question.custom, cells + 64), question.rngs[:4]
     search = Search(question.options(upright), Matcher(upright, card, stated, grower), grower, question.budget, rngs)
     chosen = search.best(16 if question.network else 6)

@@ -99,9 +99,9 @@ class Search:
             chosen = other if self.error(other, True) <= min(GROWS, max(WELL, DECISIVE * error)) else chosen
         # A later choice can take away the reason for an earlier one.
         for _ in range(2 * len(self.options) if self.error(chosen) <= RESEMBLES else 0):
-            if not (other := self._more_common(chosen) or self._much_better(chosen)):
+            if not (revised := self._more_common(chosen) or self._much_better(chosen)):
                 break
-            chosen = other
+            chosen = revised
         return chosen
 
     def rivals(self, chosen: Fields, keys: list[str]) -> dict[str, tuple[object, float] | None]:
