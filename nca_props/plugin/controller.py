@@ -60,11 +60,12 @@ class Controller:
                 require_ours(self._root, [self._root / "comparison.html", self._root / "comparison.csv"])
             for index, job in enumerate(self._jobs):
                 harness = start(job, config, custom, self._options.device)
+                header = harness.header
                 # Starting it has added what its task works out once, such as a reference to judge by.
                 self._jobs[index] = job._replace(subject=harness.subject.to_bytes())
                 require_writable(self._root, Path(job.folder))
                 if self._baseline:
-                    require_comparable(self._baseline.header, harness.header)
+                    require_comparable(self._baseline.header, header)
         # Items differ a hundredfold in length, so xdist should hand them out one at a time.
         config.option.maxschedchunk = getattr(config.option, "maxschedchunk", None) or 1
         config.pluginmanager.register(Progress())

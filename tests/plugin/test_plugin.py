@@ -2,6 +2,7 @@ import signal
 import sys
 from contextlib import chdir
 from itertools import count, groupby
+from unittest.mock import Mock
 
 import pytest
 from commands import PERSISTS, copy_of, in_process, nca_props, pytest_in, stored
@@ -123,16 +124,22 @@ def test_a_users_counterexample_is_replayed_first_and_cleared_when_fixed(tmp_pat
 
 @pytest.mark.parametrize(("status", "code"), [("undecided", 3), ("not applicable", 3), ("refused", 2), ("held", 0)])
 def test_only_a_claim_that_held_passes(tmp_path, monkeypatch, status, code):
-    def search(judge, drawn):
+    def search(test, drawn):
         if status == "refused":
             raise InputError("That cannot be run.")
-        return judge.verdict(status=status)
+        return test.verdict(status=status)
 
-    monkeypatch.setattr("nca_props.harness.verdicts.Judge.search", search)
+    monkeypatch.setattr("nca_props.harness.verdicts.ClaimTest.search", search)
     assert in_process(tmp_path, "check", "-n", "0", "-k", "grows").returncode == code
     with chdir(tmp_path):
         under_pytest = pytest.main(["--pyargs", "nca_props.properties", "-k", "grows", "-p", "no:cacheprovider"])
     assert bool(under_pytest) == bool(code)
+
+
+def test_a_task_that_cannot_start_is_refused_in_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("nca_props.harness.harness.header_of", Mock(side_effect=InputError("It cannot start.")))
+    result = in_process(tmp_path, "check", "-n", "0")
+    assert (result.returncode, result.stderr.strip()) == (2, "ERROR: It cannot start.")
 
 
 def test_claims_run_before_anything_is_measured(tmp_path):
