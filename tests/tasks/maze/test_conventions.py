@@ -1,5 +1,7 @@
 """Built-in rules and users' modules, against models written the way their authors would."""
 
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -12,7 +14,6 @@ from nca_props import Custom
 from nca_props.records.errors import InputError
 from nca_props.tasks.maze.bfs import bfs_weights
 from nca_props.tasks.maze.grid import Maze
-from nca_props.tasks.maze.rules import first_state, planes
 
 FIELD = 'convention = "distance-field"\nsize = 10\nmin_distance = 4\nsteps = 96\n'
 
@@ -52,6 +53,11 @@ def relax_at_random(state):
     return torch.where(torch.rand_like(state[:, :1]) < 0.5, relax(state.clone()), state)
 
 
+def relax_by_python(state):
+    fires = torch.tensor([random.random() < 0.5 for _ in range(state[:, :1].numel())]).view_as(state[:, :1])
+    return torch.where(fires, relax(state.clone()), state)
+
+
 def relax_above(state, fire_rate=0.5):
     return torch.where(torch.rand_like(state[:, :1]) >= fire_rate, relax(state.clone()), state)
 
@@ -68,23 +74,31 @@ def weights_of(kind):
 @torch.no_grad()
 def test_steps_are_those_of_the_authors_loop(tmp_path, kind, card, own):
     model, tensors = weights_of(kind)
-    task = nca_props.load(saved(tmp_path, card, tensors), custom=Custom(module=kind if own else None)).runner
+    nca = nca_props.load(saved(tmp_path, card, tensors), custom=Custom(module=kind if own else None))
     maze = Maze.of("S.#./..../#..G")
     kinds = torch.tensor(maze.walls, dtype=torch.long)
     kinds[maze.start], kinds[maze.goal] = 2, 3
     one_hot = F.one_hot(kinds).movedim(-1, 0)[None].float()
     expected = torch.zeros(1, 6, 5, 6) if kind is Masker else torch.cat([one_hot[:, 1:], torch.zeros(1, 13, 5, 6)], 1)
 
-    seen = planes([maze], task.card)
-    state, update = first_state(seen, task.automaton.channels, task.card), task.automaton.updater(seen)
     for _ in range(5):
-        state = update(state)
         if kind is Masker:
             expected = model(torch.cat([expected, one_hot] if card else [one_hot, expected], 1))
         else:
             expected = model(expected, fire_rate=1)
             expected[:, :3] = one_hot[:, 1:]
-    torch.testing.assert_close(state, expected)
+    state = nca.run(maze=maze.text, steps=5, fire_rate=1).state
+    torch.testing.assert_close(torch.as_tensor(state[-expected.shape[1] :]), expected[0])
+
+
+def test_a_module_gets_the_weights_that_the_card_names(tmp_path):
+    model, tensors = weights_of(Masker)
+    both = {f"{copy}.{name}": scale * array for copy, scale in (("a", 0), ("b", 1)) for name, array in tensors.items()}
+    named = nca_props.load(saved(tmp_path, 'weights = "b."', both), custom=Custom(module=Masker))
+    alone = nca_props.load(model, card={"task": "maze"})
+    state = alone.run(steps=3).state
+    assert state[4:].any()
+    np.testing.assert_array_equal(named.run(steps=3).state, state)
 
 
 @pytest.mark.parametrize("module", [relax, relax_above, relax_at_random])
@@ -95,7 +109,7 @@ def test_an_exact_distance_field_solves_its_mazes(tmp_path, module):
     assert nca.run(rng=3) == nca.run(rng=3)
 
 
-@pytest.mark.parametrize("module", [relax, relax_above])
+@pytest.mark.parametrize("module", [relax, relax_above, relax_at_random])
 def test_the_fire_rate_sets_the_pace(tmp_path, module):
     nca = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=module))
     corridor = "S" + "." * 19 + "G"
@@ -103,8 +117,8 @@ def test_the_fire_rate_sets_the_pace(tmp_path, module):
     assert times[0] <= 20 < 50 < times[1] < 100
 
 
-def test_a_module_that_fires_by_itself_has_no_fire_rate_axis(tmp_path):
-    nca = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=relax_at_random))
+def test_a_module_whose_draws_cannot_be_steered_has_no_fire_rate_axis(tmp_path):
+    nca = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=relax_by_python))
     assert nca.boundary("fire_rate-below").status == "not applicable"
 
 
@@ -129,9 +143,9 @@ def test_the_no_path_claim_of_a_distance_field_says_that_it_cannot_fail(tmp_path
         ("size = 300", None, "from 3 to 256"),
         ('weights = "other."', None, "holds no convolution"),
         ("[claims.long]\npath_length = [1, 200]", None, "has room for 126 moves"),
-        ("", Custom(module=lambda state: state), r"returned \[2, 7, 8, 8\]"),
+        ("", Custom(module=lambda state: state), r"returned \[1, 7, .* must return the next state, \[1, 3,"),
         ("", Custom(module=lambda state: 1 / 0), "raised ZeroDivisionError"),
-        ("", Custom(score=np.sum), "takes a module only"),
+        ("", Custom(score=np.sum), "for growth only"),
     ],
 )
 def test_bad_input_is_named(tmp_path, card, custom, message):

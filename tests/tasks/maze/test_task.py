@@ -108,10 +108,23 @@ def test_pictures_tell_marked_missed_and_stray_cells_apart_without_colour(tmp_pa
         return marked
 
     film = own(tmp_path, marking).runner.film(Case(Condition(maze="S..G/..#."), 0))
-    assert [still.label.split(",")[0] for still in film.stills] == ["true path", "predicted"]
+    assert [still.label.split(",")[0] for still in film.stills] == ["true path", "step 32", "predicted"]
     assert (film.steps[-1], film.errors[-1]) == (64, 1)
-    grey = np.array(Image.open(io.BytesIO(base64.b64decode(film.stills[1].picture.split(",")[1]))).convert("L"))
+    grey = np.array(Image.open(io.BytesIO(base64.b64decode(film.stills[-1].picture.split(",")[1]))).convert("L"))
     cells = grey.reshape(4, 7, 6, 7).swapaxes(1, 2)
     start, marked, missed, goal, blank, stray, wall = (cells[1, 1], *cells[1, 2:5], *cells[2, 1:4])
     assert len({(cell != cell[0, 3]).tobytes() for cell in (start, missed, goal, stray, blank)}) == 5
     assert wall.max() + 50 < marked.min() < blank.min() - 50
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"maze": "S. ./..G."}, "maze = "),
+        ({"generator": "backtracker", "wall_density": 0.2}, "does nothing to the backtracker"),
+        ({"maze": "S.G", "path_length": 2}, "spelled out"),
+    ],
+)
+def test_a_setting_that_would_be_misread_or_ignored_is_refused(settings, message):
+    with pytest.raises(nca_props.InputError, match=message):
+        nca_props.load("maze-bfs").run(settings)
