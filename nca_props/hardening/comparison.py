@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from nca_props.harness import Falsified, Harness
+from nca_props.records.domain import Choice
 from nca_props.records.plan import Claim
 from nca_props.records.verdict import Verdict
 from nca_props.report.terminal import text_table
@@ -30,6 +31,21 @@ def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator
                 [moved.upper() if moved in ("lost", "vanished") else moved, ray.title, *map(bracket_text, (was, now))]
             )
         yield _section(title, rows)
+    if rows := list(choice_rows(old, new)):
+        yield _section("Conditions that have no boundary", rows)
+
+
+def choice_rows(old: Harness, new: Harness, trials: int = 100) -> Iterator[list[str]]:
+    """Survival under each other generator, padding or the like. It has moved if the two 95% intervals lie apart."""
+    for axis in old.space.axes.values():
+        if isinstance(axis.domain, Choice) and axis.labelled and not (axis.needs or axis.fixed_because):
+            for choice in (choice for choice in axis.domain.options if choice != axis.origin):
+                was, now = (nca.measure({axis.key: choice}, trials=trials) for nca in (old, new))
+                lost, gained = now.interval[1] < was.interval[0], was.interval[1] < now.interval[0]
+                moved = (
+                    "LOST" if lost else "gained" if gained else "same" if was.survived == now.survived else "unclear"
+                )
+                yield [moved, f"{axis.title} {choice}", *(f"{each.survived} of {trials}" for each in (was, now))]
 
 
 def _verdict(nca: Harness, claim: Claim) -> Verdict:

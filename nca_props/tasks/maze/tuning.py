@@ -22,7 +22,7 @@ STEPS_A_MOVE = 1.25
 """A path is never scored sooner. News of one end reaches the other at one move a step, so no rule can do with less
 than one; a learned rule floods from both ends, and needs little more."""
 SHIFTED = BATCH // 3
-"""With more, the model solves more long paths and fewer of its training mazes."""
+"""Mazes with long paths in each batch. The rest keep it solving its training mazes."""
 
 
 class MazeTuner(MazeTrainee):

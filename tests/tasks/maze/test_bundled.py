@@ -42,6 +42,12 @@ def test_the_learned_model_solves_most_fresh_training_mazes():
     assert nca_props.load("maze-learned").measure(trials=400).survived >= 0.85 * 400
 
 
+def test_the_hardened_model_solves_long_paths_that_its_parent_does_not():
+    hardened, parent = map(nca_props.load, ("maze-hardened", "maze-learned"))
+    assert hardened.measure(trials=100).survived >= 90
+    assert hardened.measure(path_length=32, trials=64).survived > 2 * parent.measure(path_length=32, trials=64).survived
+
+
 @pytest.mark.parametrize("rng", range(2))
 def test_a_learned_failure_shrinks_to_a_maze_that_can_be_read(rng):
     nca = nca_props.load("maze-learned", rng=rng)
