@@ -32,7 +32,7 @@ from nca_props.search.sequential import shares
 from nca_props.search.sweep import spread
 from nca_props.strategies import conditions
 
-MAP_LEVELS = 5
+MAP_LEVELS = 4
 
 
 @dataclass(eq=False)
