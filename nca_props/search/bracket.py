@@ -45,6 +45,9 @@ def bracket(ray: RayTrials, profile: Profile) -> Bracket:
         # The far end did not certify, so there may be a failure that the sweep's few trials missed.
         fails, failure = ends.refute(beyond=-1 if holds is None else holds)
     ray.narrow(seen.judged, width, profile.estimate_trials // 2, area=True)
+    if seen.wall is not None and ray.sampler.trials < profile.estimate_trials:
+        # A steep curve needed few trials, and can fall from 90% to 10% in a move that the gate would miss with those.
+        ray.narrow(seen.judged, 0, EDGE_TRIALS * profile.sweep_trials)
     return Bracket(holds, fails, failure, seen)
 
 
