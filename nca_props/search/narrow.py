@@ -69,7 +69,8 @@ def _fit(counts: tuple[tuple[float, tuple[int, int]], ...], probability: float, 
 
 def _beside(chances: Numbers) -> Numbers:
     """By level, the chance that the crossing is in a gap next to it."""
-    return chances[:-1] + np.append(chances[1:-1], 0)
+    beside: Numbers = chances[:-1] + np.append(chances[1:-1], 0)
+    return beside
 
 
 def _too_wide(crossing: Crossing, span: float) -> bool:
