@@ -1,0 +1,1 @@
+"""Comparing methods, each of which was trained several times."""
