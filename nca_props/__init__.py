@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nca_props.cli.studying import study
     from nca_props.harness import Falsified, Harness, load
     from nca_props.model.custom import Custom, OwnAxis
     from nca_props.records.axis import Axis
@@ -25,6 +26,7 @@ __all__ = [
     "Term",
     "load",
     "load_report",
+    "study",
 ]
 
 _HOMES = {
@@ -40,6 +42,7 @@ _HOMES = {
     "Term": "records.report",
     "load": "harness",
     "load_report": "report.tables",
+    "study": "cli.studying",
 }
 
 

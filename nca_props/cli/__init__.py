@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from nca_props.cli import check, draw, gate, init, train, trials
+from nca_props.cli import check, draw, gate, init, study, train, trials
 from nca_props.cli.options import BAD_INPUT, INCOMPLETE, Version
 from nca_props.records.errors import InputError
 
@@ -23,6 +23,7 @@ app.command(context_settings={"allow_extra_args": True})(trials.run)
 app.command()(init.init)
 app.command()(trials.replay)
 app.command()(gate.compare)
+app.command()(study.study)
 app.command()(gate.pin)
 app.command()(draw.draw)
 app.command()(train.train)
