@@ -64,11 +64,12 @@ def run(
     seconds = time.perf_counter() - started
 
     tally, setting = tallier.tally(), nca.space.setting(condition)
+    measures = {**nca.runner.task.measures, **tally.measures}
     result = {
         "checkpoint": nca.subject.name, **setting.model_dump(), "rng": rng,
         "trials": tally.trials, "survived": tally.survived, "interval": tally.interval, "clipped": tally.clipped,
         "median_error": tally.error,
-        **{f"median_{name}": tally.measures.get(name) for name in {**nca.runner.task.measures, **tally.measures} if name != "error"},
+        **{f"median_{name}": tally.measures.get(name) for name in measures if name != "error"},
         "failure": tally.failure, "failures": tally.failures, "threshold": nca.runner.threshold,
         "engine": nca.runner.engine_name, "seconds": seconds,
     }  # fmt: skip

@@ -1,12 +1,11 @@
 """The back end for a user's module: the CPU kernel where the module was read as a program, and torch otherwise."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
 from nca_props.engine.cpu.engine import program_engine
 from nca_props.engine.dense import DenseEngine
-from nca_props.engine.rollout import Advance, Engine, Frames, Rollout
+from nca_props.engine.rollout import Advance, Engine, Frames, Rollout, by_group
 from nca_props.model.own.model import OwnModel
 from nca_props.model.program import Program
 
@@ -26,11 +25,8 @@ class OwnEngine:
         self.name, self.batch = usual.name, usual.batch
 
     def advance(self, rollouts: Sequence[Rollout]) -> list[Advance]:
-        groups = defaultdict(list)
-        for rollout in rollouts:
+        def program(rollout: Rollout) -> Program | None:
             needs_torch = isinstance(rollout.probe, Frames) or rollout.world.turn
-            groups[None if needs_torch else self.model.program_for(rollout.world.knobs)].append(rollout)
-        advances: dict[Rollout, Advance] = {}
-        for program, group in groups.items():
-            advances.update(zip(group, self._engine(program).advance(group), strict=True))
-        return [advances[rollout] for rollout in rollouts]
+            return None if needs_torch else self.model.program_for(rollout.world.knobs)
+
+        return by_group(rollouts, program, lambda group: self._engine(program(group[0])).advance(group))

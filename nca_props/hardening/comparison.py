@@ -27,9 +27,8 @@ def comparison(old: Harness, new: Harness, trained: Collection[str]) -> Iterator
         for ray in (ray for ray in old.space.rays if (topic(ray) in trained) == inside):
             was, now = old.boundary(ray.name), new.boundary(ray.name)
             moved = change(was, now, old.context.probability).status
-            rows.append(
-                [moved.upper() if moved in ("lost", "vanished") else moved, ray.title, *map(bracket_text, (was, now))]
-            )
+            brackets = [bracket_text(each, old.header) for each in (was, now)]
+            rows.append([moved.upper() if moved in ("lost", "vanished") else moved, ray.title, *brackets])
         yield _section(title, rows)
     if rows := list(choice_rows(old, new)):
         yield _section("Conditions that have no boundary", rows)

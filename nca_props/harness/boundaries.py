@@ -30,8 +30,8 @@ def conditions_along(space: Space, ray: Ray) -> list[Condition]:
 
 def with_controls_of(context: SearchContext, whole: Condition, part: Condition) -> Condition:
     """A shock also makes a trial longer. A part without one is run as long, so that only the shock differs."""
-    own = context.runner.controls(part)
-    lacking = [control.condition for control in context.runner.controls(whole) if control not in own]
+    own = context.runner.plan.controls(part)
+    lacking = [control.condition for control in context.runner.plan.controls(whole) if control not in own]
     return reduce(or_, [*lacking, part])
 
 

@@ -66,7 +66,7 @@ class SearchContext:
         if reason := self.runner.space.fixed_because(key for condition in conditions for key in condition):
             return Obstacle("not applicable", f"Not applicable: {reason}.")
         for condition in conditions:
-            for control in self.runner.controls(condition):
+            for control in self.runner.plan.controls(condition):
                 if self.control(control.condition, min(probability, self.probability)).failure:
                     return Obstacle("blocked", f"Blocked by {control.name}. {control.advice}")
         return None

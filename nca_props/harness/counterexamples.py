@@ -19,7 +19,7 @@ def counterexample(
     case = Case(failure.condition, rng)
     return Counterexample(
         name=name,
-        description=runner.describe(case),
+        description=runner.plan.describe(case),
         setting=runner.space.setting(case.condition),
         rng=rng,
         failure=outcome.failure or "clipped",
@@ -33,7 +33,7 @@ def counterexample(
 
 
 def _placed(context: SearchContext, case: Case, evaluate: Evaluate) -> Placed | None:
-    pinned = context.runner.pinned(case)
+    pinned = context.runner.plan.pinned(case)
     if pinned == case.condition:
         return None
     # The matrix's rngs played no part in choosing the case, and their growth is shared.

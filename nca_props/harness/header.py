@@ -37,7 +37,7 @@ def header_of(subject: Subject, custom: Custom, context: SearchContext) -> Heade
         vocabulary=_vocabulary(runner),
         threshold=runner.threshold,
         probability=context.probability,
-        capabilities=dict(runner.capabilities),
+        capabilities=dict(runner.plan.capabilities),
         training_step=subject.card.get("training_step"),
         profile=context.profile.name,
         rng=context.rng,

@@ -160,5 +160,5 @@ class ClaimTest:
 def _advice(context: SearchContext) -> str:
     """What the task says to check when the training condition fails."""
     space = context.runner.space
-    controls = (c for ray in space.rays for c in context.runner.controls(space.condition(ray.at(ray.levels[-1]))))
+    controls = (c for ray in space.rays for c in context.runner.plan.controls(space.condition(ray.at(ray.levels[-1]))))
     return next((control.advice for control in controls if not control.condition), "")

@@ -30,7 +30,7 @@ def saved(nca: Harness) -> dict[str, Saved]:
 
 
 def matrix(nca: Harness) -> dict[str, MatrixGroup]:
-    return {group.name: group for group in nca.runner.matrix()}
+    return {group.name: group for group in nca.runner.plan.matrix()}
 
 
 def rays(nca: Harness) -> dict[str, Ray]:
@@ -42,11 +42,11 @@ def combinations(nca: Harness) -> dict[str, CombinedRay]:
 
 
 def placements(nca: Harness) -> dict[str, Placement]:
-    return {each.name: each for each in nca.runner.placements() if nca.context.profile.hunt_examples}
+    return {each.name: each for each in nca.runner.plan.placements() if nca.context.profile.hunt_examples}
 
 
 def maps(nca: Harness) -> dict[str, MapGrid]:
-    return {grid.name: grid for grid in nca.runner.maps() if nca.context.profile.map_trials}
+    return {grid.name: grid for grid in nca.runner.plan.maps() if nca.context.profile.map_trials}
 
 
 def everything(nca: Harness) -> list[Any]:

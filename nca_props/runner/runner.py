@@ -21,7 +21,7 @@ from nca_props.records.domain import Value
 from nca_props.records.errors import InputError, blamed_on
 from nca_props.records.finding import Film
 from nca_props.records.outcome import Outcome
-from nca_props.records.plan import Claim, Control, MapGrid, MatrixGroup, Placement
+from nca_props.records.plan import Claim
 from nca_props.records.space import Space
 from nca_props.runner import pictures
 from nca_props.runner.axes import AxisMaker, Trained
@@ -84,10 +84,6 @@ class Runner(Generic[T]):
         """How many cases it would rather evaluate at once."""
         wanted = self.engine.batch
         return wanted if wanted > 16 else min(wanted, max(CELLS_AHEAD // prod(self.grid), 1))
-
-    @property
-    def capabilities(self) -> Mapping[str, str]:
-        return self.plan.capabilities
 
     def trial(self, case: Case) -> Trial:
         return Trial(self, case)
@@ -166,7 +162,7 @@ class Runner(Generic[T]):
         common = maker.common(len(self.grid), tuple(self.geometries))
         for axis in (*self.plan.axes(maker, common), *map(maker.own, self.custom.axes)):
             rays = tuple(replace(ray, note=self._caveat(axis.key)) for ray in axis.rays)
-            yield replace(axis, fixed_because=self.traits.fixed.get(axis.key, ""), rays=rays)
+            yield replace(axis, fixed_because=self.traits.fixed.get(axis.key, axis.fixed_because), rays=rays)
 
     def _tidy(self, values: dict[str, Value]) -> dict[str, Value]:
         values = self.plan.tidy(values)
@@ -179,24 +175,6 @@ class Runner(Generic[T]):
     def _caveat(self, *axes: str) -> str:
         return "; ".join(text for text, keys in self.traits.caveats.items() if not keys or set(keys) & set(axes))
 
-    def controls(self, condition: Condition) -> list[Control]:
-        return self.plan.controls(condition)
-
-    def matrix(self) -> list[MatrixGroup]:
-        return self.plan.matrix()
-
-    def maps(self) -> list[MapGrid]:
-        return self.plan.maps()
-
-    def placements(self) -> list[Placement]:
-        return self.plan.placements()
-
     def combinable(self) -> list[str]:
         own = [ray.name for axis in self.custom.axes for ray in self.space.axis(axis.key).rays]
         return list(dict.fromkeys(own + self.plan.combinable()))
-
-    def pinned(self, case: Case) -> Condition:
-        return self.plan.pinned(case)
-
-    def describe(self, case: Case) -> str:
-        return self.plan.describe(case)

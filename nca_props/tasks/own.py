@@ -69,14 +69,7 @@ def completed(
     card, stated, read = task.card, subject.card, {}
     if not _has_rule(task, custom):
         model = open_for(task, subject, custom, "cpu")
-        facts, notes = (
-            {"fire_rate": model.fire_rate, "padding": model.padding, "step_size": model.own.step_size},
-            [*notes, *model.notes],
-        )
-        for key, fact in facts.items():
-            if key in stated and key in model.fixed and fact not in (None, getattr(card, key)):
-                raise InputError(f"The card says {key} = {stated[key]}, but {model.fixed[key]}. Correct or remove it.")
-        read = {key: fact for key, fact in facts.items() if fact is not None and key not in stated}
+        read, notes = facts_of(model, card, stated), [*notes, *model.notes]
     fields = card.model_copy(update=read | {"needs_module": custom.module is not None}).model_dump(mode="json")
     assumed = {key: "assumed" for key in card.definitions() if key not in stated and fields[key] is not None}
     return replace(
@@ -84,11 +77,18 @@ def completed(
     )
 
 
+def facts_of(model: "OwnModel", card: TrialCard, stated: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that the module settles and the card does not state."""
+    model.refuse_contradictions(card, stated)
+    facts = {"fire_rate": model.fire_rate, "padding": model.padding, "step_size": model.own.step_size}
+    return {key: fact for key, fact in facts.items() if fact is not None and key not in stated}
+
+
 def runner_for(task: Task, subject: Subject, custom: Custom, device: str) -> Runner:
     """With the user's module or else, if the task's card can describe one, the built-in rule."""
     card = task.card
     if not (isinstance(card, RuleCard) and _has_rule(task, custom)):
-        model = open_for(task, subject, custom, device)
+        model = open_for(task, subject, custom, device).named_by(card)
         return Runner(task, engine_for(model, device), _shape(task)[1], custom, traits_of(model))
     assert card.canvas
     rule = build_rule(find_network(subject.tensors, card.weights), card)
@@ -109,7 +109,7 @@ def open_for(
         raise InputError(f"The {task.name} task has no built-in rule. Give the model's code with --module.")
     channels, grid = shape or _shape(task)
     axes = {axis.key: axis.origin for axis in custom.axes if not axis.shock}
-    terms = Contract([grid], channels, task.inputs, axes=axes, **more)
+    terms = Contract([grid], channels, task.inputs, axes=axes, one_step=task.card.steps > 1, **more)
     return open_module(custom.module, subject.tensors or None, terms, task.card.weights, device)
 
 

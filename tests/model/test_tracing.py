@@ -24,7 +24,7 @@ CANVAS = 14, 17
 
 
 def opened(code, **contract):
-    return open_module(code, None, Contract([CANVAS], one_step=True, **contract))
+    return open_module(code, None, Contract([CANVAS], **contract))
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_architectures_from_the_literature_are_read(stranger, small_canvases_onl
 @pytest.mark.parametrize("code", [*STRANGERS, lambda: nn.Sequential(nn.Conv2d(4, 4, 3, 1, 1), nn.GroupNorm(2, 4))])
 def test_a_batch_on_a_card_equals_each_trial_on_the_cpu(code, small_canvases_only):
     require_device("cuda")
-    model = open_module(code, None, Contract([CANVAS], one_step=True), device="cuda")
+    model = open_module(code, None, Contract([CANVAS]), device="cuda")
     worlds, cells = [world_of(model, rng=rng, fire_rate=0.6) for rng in range(3)], scattered(model.channels)
     advances = engine_for(model, "cuda").advance([Rollout(world, Patch(cells), 0, 1) for world in worlds])
     for world, advance in zip(worlds, advances, strict=True):

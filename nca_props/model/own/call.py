@@ -40,8 +40,8 @@ class Contract:
     """If not, the module takes them after the other channels."""
     axes: Mapping[str, float] = field(default_factory=dict)
     """Keyword arguments that trials vary, at their training levels."""
-    one_step: bool = False
-    """Whether an attribute such as `steps` is set to 1, as an argument of that name always is."""
+    one_step: bool = True
+    """Whether an attribute or an argument such as `steps` is set to 1. If not, one call is the whole rollout."""
     order: tuple[int, ...] = ()
     """The module's number for each of the task's channels, if they differ."""
     applied: Callable[[Tensor, Tensor], Tensor] | None = None
@@ -140,7 +140,8 @@ def _arguments(module: Any, contract: Contract) -> dict[str, float]:
         required = parameter.default is parameter.empty
         if name in contract.axes:
             continue
-        if STEP_COUNT.fullmatch(name) and (required or parameter.default is None or type(parameter.default) is int):
+        counts = contract.one_step and (parameter.default is None or type(parameter.default) is int)
+        if STEP_COUNT.fullmatch(name) and (required or counts):
             arguments[name] = 1
         elif required:
             if (value := 0.5 if re.search(r"rate|prob|^p$", name) else usual(name)) is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -62,6 +63,26 @@ class OwnModel:
             return self._interpreter(program)(state, knobs, draws)
         with blamed_on(f"On a {'x'.join(map(str, state.shape[2:]))} canvas, your module"):
             return self.on_device(state, knobs, draws)
+
+    def refuse_contradictions(self, card: Any, stated: Mapping[str, Any]) -> None:
+        """A stated field that the module does not follow would be a lie in the report."""
+        own = self.own
+        clashes = {
+            "fire_rate": "fire_rate" in self.fixed and abs(card.fire_rate - own.fire_rate) > 0.02,
+            "step_size": not self.step.takes_step_size and abs(card.step_size / own.step_size - 1) > 1e-3,
+            "padding": self.padding not in (None, card.padding),
+        }
+        for key, clash in clashes.items():
+            if clash and key in stated:
+                truth = getattr(own, key)
+                raise InputError(
+                    f"The card says {key} = {stated[key]}, but your module's is {truth}. Correct or remove it."
+                )
+
+    def named_by(self, card: Any) -> "OwnModel":
+        """The card's padding and step size are names for what the module does, unless it is passed the step size."""
+        size = self.own.step_size if self.step.takes_step_size else card.step_size
+        return replace(self, own=replace(self.own, padding=card.padding, step_size=size))
 
     def program_for(self, knobs: Knobs) -> Program | None:
         """None if the module must run as it is. Knobs that differ only in what a program takes give the same object."""

@@ -1,6 +1,5 @@
 """From what the user gave to a labelling subject, and from that to its runner."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,16 +47,7 @@ def start(subject: Subject, custom: Custom, device: str) -> Runner:
     data = Data(sent["images"], sent["labels"]) if sent else _data(card, subject)
     if data.hash != card.data_hash:
         raise InputError(f"{card.data} has changed since this was saved.")
-    runner = own.runner_for(Labels(card, data), subject, custom, device)
-    if reason := runner.traits.fixed.get("canvas"):
-        return Runner(
-            runner.task,
-            runner.engine,
-            runner.grid,
-            custom,
-            replace(runner.traits, fixed={**runner.traits.fixed, "scale": reason}),
-        )
-    return runner
+    return own.runner_for(Labels(card, data), subject, custom, device)
 
 
 def _data(card: LabelsCard, subject: Subject) -> Data:

@@ -34,7 +34,8 @@ class LabelsPlan(Plan):
             rays = [ray for ray in axis.rays if axis.key != "wounds" and ray.variant in ("", "circle")]
             return replace(axis, rays=tuple(replace(r, capability="shift") if r.variant else r for r in rays))
 
-        return [*sample_axes(maker, self._count, self.runner.grid), *map(wanted, common)]
+        one_canvas = self.runner.traits.fixed.get("canvas", "")
+        return [*sample_axes(maker, self._count, self.runner.grid, one_canvas), *map(wanted, common)]
 
     def tidy(self, values: dict[str, Any]) -> dict[str, Any]:
         if values["sample"] is not None and values["samples"] == "all":

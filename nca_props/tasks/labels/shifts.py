@@ -25,7 +25,9 @@ class Sample:
     """One class, or [H, W]."""
 
 
-def sample_axes(maker: AxisMaker, count: int, grid: tuple[int, ...]) -> list[Axis]:
+def sample_axes(maker: AxisMaker, count: int, grid: tuple[int, ...], one_canvas: str) -> list[Axis]:
+    """`one_canvas` is the reason, if the model runs on no other."""
+
     def ray(name: str, dy: int, dx: int) -> Ray:
         levels = ladder(0, max(grid[0 if dy else 1] // 4, 1), integer=True)
         side: Any = "above" if dy + dx > 0 else "below"
@@ -41,7 +43,9 @@ def sample_axes(maker: AxisMaker, count: int, grid: tuple[int, ...]) -> list[Axi
     moved = "How far the image is moved. Only samples that stay on the canvas are drawn."
     return [
         Axis("shift", "shift", OFFSET, (0, 0), maker.trained.get("shift"), rays, meaning=moved, unit="cells"),
-        replace(scale, meaning="What the image's sides, and the canvas with them, are multiplied by."),
+        replace(
+            scale, meaning="What the sides of the image and the canvas are multiplied by.", fixed_because=one_canvas
+        ),
         replace(rotation, meaning="How far the image is turned about its middle, clockwise.", unit="degrees"),
         replace(noise, meaning="Gaussian noise, added once to every cell of the image.", unit="sigma"),
         Axis("new_image", "a new image in mid-run", Flag(), False, maker.trained.get("new_image")),

@@ -77,6 +77,10 @@ class MazeCard(Card, Convention):
     def masks(self) -> bool:
         return self.convention == "path-mask"
 
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.size[0] + 2, self.size[1] + 2
+
     @classmethod
     def of(cls, stated: Mapping[str, Any], where: object) -> "MazeCard":
         # An unknown convention is reported by the validation.

@@ -34,26 +34,35 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
     unused |= set() if custom.module is None else set(Convention.model_fields)
     fields = card.model_dump(mode="json")
     origins = {key: "assumed" for key in fields if key not in subject.card and key not in unused}
-    return replace(subject, card=fields, origins=origins)
+    if custom.module is None:
+        return replace(subject, card=fields, origins=origins)
+    task = Pathfinding(card)
+    model = _module(task, subject, custom, "cpu")
+    read = own.facts_of(model, task.card, subject.card)
+    if model.step.fired_by_us:
+        # A module that draws no mask is fired at its convention's rate.
+        read.pop("fire_rate", None)
+    inferred = dict.fromkeys(read.keys() - unused, "inferred")
+    return replace(subject, card=fields | read, origins=origins | inferred, notes=[*model.notes])
 
 
 def start(subject: Subject, custom: Custom, device: str) -> Runner:
     card = MazeCard.of(subject.card, subject.name)
-    task, grid = Pathfinding(card), (card.size[0] + 2, card.size[1] + 2)
+    task = Pathfinding(card)
     # The judge looks at every step's answer, which only the torch back end keeps.
     if custom.module is None:
         engine, traits = DenseEngine(built_in(subject.tensors, card, device), device), Traits()
     else:
-        model = _module(task, grid, subject, custom, device)
+        model = _module(task, subject, custom, device).named_by(card)
         engine, traits = DenseEngine(model, device, "module", model.keyed, model.alone), own.traits_of(model)
     channels = engine.channels - task.inputs * card.masks
     first = 0 if card.masks else task.inputs
     if not -channels <= card.output_channel < channels or card.output_channel % channels < first:
         raise InputError(f"output_channel = {card.output_channel} is not one of channels {first} to {channels - 1}.")
-    return Runner(task, engine, grid, custom, traits)
+    return Runner(task, engine, card.grid, custom, traits)
 
 
-def _module(task: Pathfinding, grid: tuple[int, int], subject: Subject, custom: Custom, device: str) -> "OwnModel":
+def _module(task: Pathfinding, subject: Subject, custom: Custom, device: str) -> "OwnModel":
     card = task.mazes
     try:
         channels = card.channels or (
@@ -62,4 +71,4 @@ def _module(task: Pathfinding, grid: tuple[int, int], subject: Subject, custom: 
     except InputError:
         raise InputError("The size of the module's state is unknown. Give it as `channels` in the card.") from None
     contract = {"returns_inputs": not card.masks, "inputs_first": card.inputs_first or not card.masks}
-    return own.open_for(task, subject, custom, device, (channels + task.inputs * card.masks, grid), **contract)
+    return own.open_for(task, subject, custom, device, (channels + task.inputs * card.masks, card.grid), **contract)

@@ -43,7 +43,7 @@ def measure(
         model = opened(card, calling)
     if model.program and not model.step.takes_step_size:
         model = replace(model, own=replace(model.own, step_size=facts.step_size(model.program)))
-    _refuse_contradictions(model, card, stated)
+    model.refuse_contradictions(card, stated)
     # A module that must be told its rate has none of its own.
     told = calling.returns == "change" or 0.5 in model.step.call.arguments.values()
     found.set("assumed" if told else "inferred", {"fire_rate": model.fire_rate})
@@ -67,12 +67,9 @@ def growth_model(card: GrowthCard, tensors: Tensors, custom: Custom, device: str
     if custom.module is None:
         raise InputError("It was run through your own module. Name that again with --module pkg.mod:Class.")
     assert card.calling
-    model = _opened(tensors, custom, device, [card.canvas], card, card.calling)
-    # The card's padding and step size are names for what the module does, unless it is passed the step size.
-    size = model.own.step_size if model.step.takes_step_size else card.step_size
-    own = replace(model.own, padding=card.padding, step_size=size)
+    model = _opened(tensors, custom, device, [card.canvas], card, card.calling).named_by(card)
     # A CPU gains nothing from a batch of canvases, and its rounding can change with one.
-    return replace(model, own=own, alone=model.alone or device == "cpu")
+    return replace(model, alone=model.alone or device == "cpu")
 
 
 def module_engine(card: GrowthCard, tensors: Tensors, custom: Custom, device: str) -> Engine:
@@ -87,9 +84,7 @@ def _opened(
     terms = device, card.weights, axes, order, returns
     if not any(code is custom.module and held is tensors and same == terms for code, held, same, _ in _last_opened):
         applied = None if returns == "state" else _applied(card, returns == "change")
-        contract = Contract(
-            grids, found.channels if found else None, axes=axes, one_step=True, order=order, applied=applied
-        )
+        contract = Contract(grids, found.channels if found else None, axes=axes, order=order, applied=applied)
         _last_opened[:] = [
             (custom.module, tensors, terms, open_module(custom.module, tensors, contract, card.weights, device))
         ]
@@ -155,18 +150,3 @@ def _adaptations(calling: Calling, card: GrowthCard) -> list[str]:
             f"alive = {card.alive} and alive_threshold = {card.alive_threshold:g}."
         )
     return notes
-
-
-def _refuse_contradictions(model: OwnModel, card: GrowthCard, stated: Fields) -> None:
-    """A stated field that the module does not follow would be a lie in the report."""
-    own = model.own
-    clashes = {
-        "fire_rate": "fire_rate" in model.fixed and abs(card.fire_rate - own.fire_rate) > 0.02,
-        "step_size": not model.step.takes_step_size and abs(card.step_size / own.step_size - 1) > 1e-3,
-        "padding": model.padding not in (None, card.padding),
-    }
-    for key, clash in clashes.items():
-        if clash and key in stated:
-            raise InputError(
-                f"The card says {key} = {stated[key]}, but your module's is {getattr(own, key)}. Correct or remove it."
-            )
