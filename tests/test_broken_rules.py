@@ -45,7 +45,7 @@ def checkpoint(tmp_path, fault, monkeypatch):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_right_property_fails(checkpoint, fault):
-    arguments = ["--module", f"broken:{fault}", "--profile", "quick", "-n", "0", "-k", "test_patterns"]
+    arguments = ["--module", f"broken:{fault}", "--profile", "quick", "-n", "0", "-k", "test_claims"]
     result = nca_props(checkpoint.parent, "check", checkpoint, *arguments)
     assert result.returncode == bool(FAULTS[fault][0]), result.stderr
     verdicts = stored(checkpoint.parent / "reports/model/partial")["verdicts"]

@@ -35,7 +35,7 @@ SPAN = Fields((Number(0, LARGEST_SIDE, integer=True),) * 2, ":", "0:36")
 REPEATED_WOUND = ("circle", 0.2)
 MEANINGS = {
     "canvas": ("cells", "The size of the grid."),
-    "fire_rate": ("", "The share of cells that update in a step. At equal updates, the steps are scaled to make up for it."),
+    "fire_rate": ("", "The share of cells that update in a step. At equal updates, the steps make up for it."),
     "steps": ("steps", "How long a trial runs before it is judged or shocked."),
     "damage": ("", "The shape of the wound."),
     "severity": ("", "The share of the pattern that a wound erases, on every channel."),

@@ -73,7 +73,7 @@ class GrowthJudge(Judge):
         return replace(judge, wound_error_anyway=np.fmax(there, self.wound_error_anyway))
 
     def outcome(self, progress: Progress) -> Steps[Outcome]:
-        """A pattern drifts even unwounded. If only the wound's cells fail, they are held to what they would have been."""
+        """A pattern drifts even unwounded. If only the wound's cells fail, they are held to the unwounded trial's."""
         outcome = self.verdict(progress)
         if outcome.survived or not progress.finite or not self.met(self.held(progress), but="wound_error").all():
             return outcome

@@ -44,7 +44,10 @@ class GrowthPlan(Plan):
             else f", {card.min_detail:.0%} of the target's markings are there, and any wound has healed"
         )
         pose = f" The target is taken at its best {' and '.join(card.align)}." * bool(card.align)
-        return f"A trial survives if, on each of its last {card.hold_steps} steps, the error is at most {card.threshold:g}{more}.{pose}"
+        return (
+            f"A trial survives if, on each of its last {card.hold_steps} steps, "
+            f"the error is at most {card.threshold:g}{more}.{pose}"
+        )
 
     def axes(self, maker: AxisMaker, common: list[Axis]) -> list[Axis]:
         canvas, *others = common

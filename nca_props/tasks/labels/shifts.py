@@ -43,9 +43,7 @@ def sample_axes(maker: AxisMaker, count: int, grid: tuple[int, ...], one_canvas:
     moved = "How far the image is moved. Only samples that stay on the canvas are drawn."
     return [
         Axis("shift", "shift", OFFSET, (0, 0), maker.trained.get("shift"), rays, meaning=moved, unit="cells"),
-        replace(
-            scale, meaning="What the sides of the image and the canvas are multiplied by.", fixed_because=one_canvas
-        ),
+        replace(scale, meaning="What the image and the canvas are enlarged by.", fixed_because=one_canvas),
         replace(rotation, meaning="How far the image is turned about its middle, clockwise.", unit="degrees"),
         replace(noise, meaning="Gaussian noise, added once to every cell of the image.", unit="sigma"),
         Axis("new_image", "a new image in mid-run", Flag(), False, maker.trained.get("new_image")),

@@ -82,7 +82,8 @@ def require_drawable(values: Mapping[str, Value], origins: Mapping[str, Value]) 
         raise InputError(f"{shifted[0]} says how to draw a maze, and does nothing to one that is spelled out.")
     if "wall_density" in shifted and values["generator"] not in WITH_DENSITY:
         raise InputError(
-            f"wall_density does nothing to the {values['generator']} generator. Only {' and '.join(WITH_DENSITY)} take one."
+            f"wall_density does nothing to the {values['generator']} generator. "
+            f"Only {' and '.join(WITH_DENSITY)} take one."
         )
     if (values["path_length"] or 0) > (longest := longest_route(values["size"])):
         raise InputError(

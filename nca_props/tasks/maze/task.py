@@ -30,7 +30,8 @@ class Pathfinding(Task):
     measures = {
         "error": Term(
             title="error",
-            meaning="Cells marked off every shortest path or missing along it, over the path's cells. 0 is right, and 1 is no answer.",
+            meaning="Cells marked off every shortest path or missing along it, over the path's cells. "
+            "0 is right, and 1 is no answer.",
         ),
         "recovery_time": Term(title="right from", unit="steps", meaning="The step from which the answer stayed right."),
         "final_loss": Term(

@@ -117,6 +117,18 @@ def test_the_fire_rate_sets_the_pace(tmp_path, module):
     assert times[0] <= 20 < 50 < times[1] < 100
 
 
+def wrapping(state, step_size=0.25):
+    change = F.pad(state, (1, 1, 1, 1), "circular")[..., 2:, 1:-1].roll(1, 1)
+    return state + step_size * change * (torch.rand_like(state[:, :1]) < 0.3)
+
+
+def test_a_module_is_run_at_its_own_padding_fire_rate_and_step_size(tmp_path):
+    card = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=wrapping)).subject.card
+    assert (card["padding"], card["step_size"], card["fire_rate"]) == ("circular", 0.25, pytest.approx(0.3))
+    with pytest.raises(InputError, match="padding = zeros, but your module's is circular"):
+        nca_props.load(saved(tmp_path, FIELD + 'padding = "zeros"'), custom=Custom(module=wrapping))
+
+
 def test_a_module_whose_draws_cannot_be_steered_has_no_fire_rate_axis(tmp_path):
     nca = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=relax_by_python))
     assert nca.boundary("fire_rate-below").status == "not applicable"
