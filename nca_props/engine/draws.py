@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache, reduce
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -23,6 +25,7 @@ class KeyedDraws:
             for along in zip(*(world.positions for world in worlds), strict=True)
         ]
         self._keys: dict[str, Any] = {}
+        self._absorb = _fused_absorb() if device == "cpu" else keyed.absorb
 
     def fires(self) -> Tensor:
         return torch.as_tensor(self._cells("fire") < self._cutoff)
@@ -40,17 +43,20 @@ class KeyedDraws:
 
     def _channels(self, purpose: str, width: int) -> Any:
         channels = np.arange(width) if self._device == "cpu" else torch.arange(width, device=self._device)
-        return keyed.absorb(self._cells(purpose), channels.reshape(-1, *self._ones))
+        return self._absorb(self._cells(purpose), channels.reshape(-1, *self._ones))
 
     def _cells(self, purpose: str) -> Any:
         if purpose not in self._keys:
             keys = np.array([keyed.key_for(rng, purpose) for rng in self.rngs])
             self._keys[purpose] = self._sent(keys.reshape(-1, 1, *self._ones))
-        hashes = keyed.at_step(self._keys[purpose], self.step)
-        for along in self._positions:
-            hashes = keyed.absorb(hashes, along)
-        return hashes
+        return reduce(self._absorb, self._positions, keyed.at_step(self._keys[purpose], self.step))
 
     def _sent(self, array: Any) -> Any:
         """On a CPU the hashes stay in numpy, whose small operations are several times quicker."""
         return array if self._device == "cpu" else torch.as_tensor(array, device=self._device)
+
+
+@cache
+def _fused_absorb() -> Any:
+    """One call in place of a dozen small ones of numpy, which cost a tenth of a small module's step."""
+    return numba.vectorize(["int64(int64, int64)"])(lambda state, counter: keyed.absorb(state, counter))

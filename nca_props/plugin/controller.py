@@ -111,7 +111,7 @@ class Controller:
         if self.reports:
             write("")
         for report in self.reports:
-            if _inapplicable(report) or (len(self.reports) > 1 and not report.verdicts):
+            if _inapplicable(report):
                 write(f"No claim about {report.header.name} was tested.")
             if report.header.source == DEFAULT_CHECKPOINT and not self._options.checkpoint:
                 write(f"No checkpoint was named, so this tested the bundled {report.header.name}.")

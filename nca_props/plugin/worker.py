@@ -20,6 +20,7 @@ from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
 from nca_props.records.report import SavedCounterexample
 from nca_props.report.store import PARTIAL
+from nca_props.strategies import conditions
 
 LONGEST_NAME = 100
 
@@ -36,6 +37,7 @@ class Worker:
         self._slot_name = ""
         self._plans: list[Plan] = []
         self._seconds = 0.0
+        self._standing_in: list[pytest.Item] = []
 
     def parametrize(self, metafunc: pytest.Metafunc, slot_name: str) -> None:
         """IDs number the checkpoints. With their names, `-k persist` would select every test of snail-persist."""
@@ -77,6 +79,14 @@ class Worker:
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        yield
+        # Exit 0 means tested and passed, so a selection that only measures also tests the training condition.
+        if item in self._standing_in and (harness := self._harness(item)):
+            claim = harness.runner.claims()[0]
+            harness.check(conditions(harness, **claim.region), claim)
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
         report = yield
         harness = self._harness(item)
@@ -109,6 +119,7 @@ class Worker:
             tests = [item for item in ours if self._slot(item) == slot]
             selected = {_key(work) for item in tests if (work := _work(item)) is not None}
             partial = not selected >= set(map(_key, everything(harness)))
+            self._standing_in += tests[:1] * all(map(_measures, tests))
             assert harness.folder
             if tests:
                 ids = [item.nodeid for item in tests]

@@ -1,6 +1,7 @@
 """Where `check` finds its settings, what it refuses, and how the command ends."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -106,10 +107,17 @@ def test_the_environment_outranks_the_project_and_pytests_options_pass_through(t
     assert ([verdict["name"] for verdict in again["verdicts"]], again["missing"]) == (["persist"], [])
 
 
-def test_the_last_lines_say_what_was_not_named_and_not_tested(tmp_path):
-    last = in_process(tmp_path, "check", *QUICK, "-k", "matrix and seed").stdout.splitlines()[-6:]
-    assert "snail-regenerate: No claim was tested." in last
-    assert "No checkpoint was named, so this tested the bundled snail-regenerate." in last
+def test_the_last_lines_say_that_no_checkpoint_was_named(tmp_path):
+    ran = in_process(tmp_path, "check", *QUICK, "-k", "matrix and seed")
+    assert ran.returncode == 0
+    assert "No checkpoint was named, so this tested the bundled snail-regenerate." in ran.stdout.splitlines()[-6:]
+
+
+def test_a_selection_that_only_measures_does_not_pass_a_model_that_never_grows(tmp_path):
+    card = copy_of("snail-grow", tmp_path).with_suffix(".toml")
+    card.write_text(re.sub(r"(?m)^steps = \d+", "steps = 4", card.read_text()))
+    assert in_process(tmp_path, "check", "model.safetensors", *QUICK, "-k", "matrix and seed").returncode == 1
+    assert [each["status"] for each in stored(tmp_path / "reports/model/partial")["verdicts"]] == ["failed"]
 
 
 @pytest.mark.parametrize("words", [["--version"], ["check", "--version"]])
