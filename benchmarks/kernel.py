@@ -4,8 +4,8 @@ NCA_PROPS_ZOO=folder python benchmarks/kernel.py [NAME ...]
 """
 
 import os
-import runpy
 import sys
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +19,8 @@ import nca_props
 from nca_props.records.condition import Case
 
 ZOO = Path(os.environ["NCA_PROPS_ZOO"])
+sys.path.insert(0, str(ZOO.parent))
+sys.dont_write_bytecode = True
 SNAIL = Path(nca_props.__file__).parent / "bundled/snail.png"
 SIDES = {
     "Gated": (64, 96),
@@ -34,7 +36,7 @@ def module_named(name):
     if hasattr(architectures, name):
         return getattr(architectures, name)()
     folder, weights = (ZOO / "families", "texture-bubbly") if name == "Texture" else (ZOO / "modules", name)
-    module = runpy.run_path(folder / "models.py")[name](*((16, 128) if name == "Gated" else ()))
+    module = getattr(import_module(f"{ZOO.name}.{folder.name}.models"), name)(*((16, 128) if name == "Gated" else ()))
     module.load_state_dict(load_file(folder / f"{weights}.safetensors"))
     return module
 

@@ -31,7 +31,7 @@ def instrumented(folder):
     from nca_props.engine.cpu import engine
     from nca_props.runner.trial import Trial
 
-    totals, kernel, run = {"kernel": 0.0, "dense": 0}, engine._run, Trial.run
+    totals, kernel, run = {"kernel": 0.0, "dense": 0}, engine.advance, Trial.run
 
     def clocked(*arguments):
         started = time.perf_counter()
@@ -43,7 +43,7 @@ def instrumented(folder):
         totals["dense"] += trial.length * trial.world.canvas[0] * trial.world.canvas[1]
         return run(trial)
 
-    engine._run, Trial.run = clocked, counted
+    engine.advance, Trial.run = clocked, counted
     try:
         app(["check", "--report-dir", folder, "-n", "0"])
     finally:

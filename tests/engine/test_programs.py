@@ -125,9 +125,9 @@ def test_a_program_that_makes_a_nan_of_empty_space_is_declined():
 
 
 def test_a_long_rollout_returns_to_python_on_the_way_and_ends_the_same(monkeypatch):
-    w, calls, run = Writer(1), [], kernel._run
+    w, calls, run = Writer(1), [], kernel.advance
     program = w.program(w.map("add", w.state, 1.0))
-    monkeypatch.setattr(kernel, "_run", lambda *arguments: calls.append(1) or run(*arguments))
+    monkeypatch.setattr(kernel, "advance", lambda *arguments: calls.append(1) or run(*arguments))
     state = from_a_block(program, side=512, steps=12).state.cells
     assert len(calls) > 3
     assert sorted(np.unique(state)) == [12, 13]

@@ -8,7 +8,7 @@ import numpy as np
 
 from nca_props.model.program import Constant, Draw, Fire, Knob, Linear, Map, Program, Reduce, State, whole
 
-WALLS = [0.0, 0.0, "circular", "reflect", "replicate", 0.05]
+WALLS = [0.0, 0.0, 0.0, "circular", "circular", "reflect", "replicate", 0.05]
 
 
 class Writer:
@@ -81,14 +81,15 @@ def random_program(number):
     change = w.map("mul", w.linear(seen, channels, bias=bias), w.add(Knob("step_size")))
 
     def alive(x):
-        one, radius, threshold = x[alpha : alpha + 1], choose([1, 1, 1, 2, 0]), choose([0.1] * 6 + [0.2, -0.01])
+        one, radius, threshold = x[alpha : alpha + 1], choose([1, 1, 1, 2, 0]), choose([0.1] * 20 + [0.2, -0.01])
         edge = choose([wall, wall, -math.inf])
 
         def pooled(x, function="amax", edge=edge):
             return w.add(Reduce(function, around(x, edge, radius), 1))
 
         return choose([
-            *[lambda: w.map(choose(["lt", "le"]), threshold, pooled(one))] * 4,
+            *[lambda: w.map("lt", threshold, pooled(one))] * 10,
+            lambda: w.map("le", threshold, pooled(one)),
             lambda: w.map("eq", w.map("le", pooled(one), threshold), 0.0),
             lambda: w.map("lt", choose([0.0, 0.5, 1.5]), pooled(w.map("lt", threshold, one), "sum", wall)),
             lambda: pooled(w.map("lt", threshold, one)),
@@ -96,9 +97,9 @@ def random_program(number):
         ])()  # fmt: skip
 
     before, mask = alive(x), choose([fire, fire, fire, w.add(Draw("uniform", 2, 1)), 1.0])
-    if choose([False, False, True]):
+    if choose([False, False, False, True]):
         mask = w.map("mul", before, mask)
-    kept = choose([x, x, x, w.map("mul", x, 0.9)])
+    kept = choose([x, x, x, x, x, w.map("mul", x, 0.9)])
     x = w.map("add", kept, w.map("mul", change, mask))
     finishes = [
         lambda x: w.map("mul", x, before),

@@ -11,6 +11,8 @@ from nca_props.model.arrays import Ints, Mask
 
 Board: TypeAlias = NDArray[np.uint64]
 
+Box: TypeAlias = tuple[int, int, int, int]
+"""Half-open: (top, bottom, left, right)."""
 Span: TypeAlias = tuple[int, int, int]
 """The half-open range of rows in use, and the canvas's width."""
 
@@ -29,6 +31,12 @@ def board_of(mask: Mask) -> Board:
 @inner
 def bit(x: int) -> Any:
     return ONE << np.uint64(x & 63)
+
+
+@inner
+def mark(board: Board, y: int, x: int, value: bool) -> None:
+    if (board[y, np.uint64(x >> 6)] & bit(x) != NONE) != value:
+        board[y, np.uint64(x >> 6)] ^= bit(x)
 
 
 @inner
@@ -88,8 +96,8 @@ def _dilate_once(source: Board, result: Board, wraps: bool, span: Span) -> None:
 
 
 @inner
-def bounds(board: Board, top: int, bottom: int) -> tuple[int, int, int, int]:
-    """The half-open box (top, bottom, left, right) around the set bits. All zero if there are none."""
+def bounds(board: Board, top: int, bottom: int) -> Box:
+    """The box around the set bits. All zero if there are none."""
     first, last, left, right = bottom, 0, board.shape[1] * 64, 0
     for y in range(top, bottom):
         for word in range(board.shape[1]):

@@ -1,32 +1,27 @@
 """Rollouts in, kernel calls out."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import lru_cache
 
 import numpy as np
 
 from nca_props.engine import keyed
-from nca_props.engine.caching import cached
-from nca_props.engine.cpu import boards, functions, kernel, simd, sums, tiles
 from nca_props.engine.cpu.assembly import STEP_SIZE, Assembly
-from nca_props.engine.cpu.boards import ZERO, board_of, bounds
+from nca_props.engine.cpu.boards import board_of
 from nca_props.engine.cpu.emptiness import from_nothing
 from nca_props.engine.cpu.graph import HERE, Offset
-from nca_props.engine.cpu.kernel import SPARE, USED, WIDTH, Law, Work, advance, mark_first
+from nca_props.engine.cpu.kernel import SPARE, USED, WIDTH, Work, advance
 from nca_props.engine.cpu.lowering import Lowering
 from nca_props.engine.cpu.network import schedule_for
 from nca_props.engine.cpu.schedule import Schedule, schedule_of
 from nca_props.engine.cpu.sums import Watch
-from nca_props.engine.cpu.tiles import TAPS, TILE, Code, Dice, Grid, Scratch, aligned
+from nca_props.engine.cpu.tiles import TAPS, TILE, Dice, Grid, Scratch, aligned
 from nca_props.engine.padding import starts
 from nca_props.engine.patch import Patch
 from nca_props.engine.rollout import Advance, Probe, Rollout, World
 from nca_props.model.arrays import Floats, Ints
 from nca_props.model.program import Program
 from nca_props.model.rule import Rule, turned
-
-SOURCES = [Path(module.__file__ or "") for module in (boards, functions, kernel, keyed, simd, sums, tiles)]
 
 
 class KernelEngine:
@@ -42,16 +37,13 @@ class KernelEngine:
 
     def _advance(self, rollout: Rollout) -> Advance:
         schedule = self._schedule_in(rollout.world)
-        law = schedule.law_at(rollout.world.step_size)
-        grid, dice, scratch, work, watch, window = workspace(schedule, rollout, schedule.depth)
-        run = partial(_run, schedule.code, law, grid, dice, scratch, work, watch, window, rollout.start)
-        taken, (top, bottom, left, right) = run(0, rollout.steps)
+        law, work = schedule.law_at(rollout.world.step_size), workspace(schedule, rollout, schedule.depth)
+        taken, (top, bottom, left, right) = advance(schedule.code, law, work, 0, rollout.steps)
         while 0 <= taken < rollout.steps:
-            taken, (top, bottom, left, right) = run(taken, rollout.steps)
-        *box, cost = work.tally.tolist()
-        reach = box[0] - law.reach, box[1] + law.reach, box[2] - law.reach, box[3] + law.reach
-        state = Patch(canvas_of(grid)[top:bottom, left:right].copy(), top, left)
-        return Advance(state, watch.sums, taken >= 0, cost, None if law.everywhere else reach)
+            taken, (top, bottom, left, right) = advance(schedule.code, law, work, taken, rollout.steps)
+        state = Patch(canvas_of(work.grid)[top:bottom, left:right].copy(), top, left)
+        reach = None if law.everywhere else tuple((work.box + law.reach * np.array([-1, 1, -1, 1])).tolist())
+        return Advance(state, work.watch.sums, taken >= 0, int(work.cost[0]), reach)
 
 
 class SparseEngine(KernelEngine):
@@ -72,29 +64,28 @@ def program_engine(program: Program) -> KernelEngine | None:
     return KernelEngine(program.channels, lambda world: schedule)
 
 
-def workspace(
-    schedule: Schedule, rollout: Rollout, depth: int
-) -> tuple[Grid, Dice, Scratch, Work, Watch, tuple[int, int, int, int]]:
-    """A canvas with the rollout's state on it, the buffers that a step needs, and the box that the state fills."""
+def workspace(schedule: Schedule, rollout: Rollout, depth: int) -> Work:
+    """A canvas with the rollout's state on it, and the buffers that a step needs."""
     world, probe, (rows, columns), assembly = rollout.world, rollout.probe, rollout.state.window, schedule.assembly
     height, width = world.canvas
     tables = addresses(tuple(assembly.taps), height, width, depth)
     grid = Grid(aligned((height + 1) * (width + 1) * depth), height, width, schedule.channels, depth, *tables)
     canvas_of(grid)[rows, columns] = rollout.state.cells
-    work = Work(np.zeros((SPARE + 1, height, -(-width // 64)), np.uint64), np.array([height, 0, width, 0, 0]))
+    boards = np.zeros((SPARE + 1, height, -(-width // 64)), np.uint64)
 
     keys = np.array([world.fire_key, *(keyed.key_for(world.rng, keyed.draw_name(n)) for n in assembly.draws)])
-    offsets = np.zeros(work.boards.shape[2] * 64, np.int32)
+    offsets = np.zeros(boards.shape[2] * 64, np.int32)
     offsets[:width] = world.offsets[1]
     dice = Dice(keys, keyed.cutoff(world.fire_rate), world.offsets[0], offsets)
 
     scratch = scratch_for(assembly, height * width, schedule.law.stages[:, WIDTH].max())
     scratch.registers[STEP_SIZE : STEP_SIZE + TILE] = world.step_size
-    watch = Watch(np.empty(0, np.float32), np.zeros_like(work.boards[USED]), np.empty((0, 3)))
+    watch = Watch(np.empty(0, np.float32), np.zeros_like(boards[USED]), np.empty((0, 3)))
     if isinstance(probe, Probe):
         wound = watch.wound if probe.wound is None else board_of(probe.wound)
         watch = Watch(probe.goal.reshape(-1), wound, np.zeros((rollout.steps, 3)))
-    return grid, dice, scratch, work, watch, (rows.start, rows.stop, columns.start, columns.stop)
+    window, box = (rows.start, rows.stop, columns.start, columns.stop), np.array([height, 0, width, 0])
+    return Work(grid, dice, scratch, watch, boards, window, rollout.start, box, np.zeros(1, np.int64))
 
 
 def scratch_for(assembly: Assembly, cells: int, outputs: int) -> Scratch:
@@ -116,13 +107,3 @@ def addresses(taps: tuple[Offset, ...], height: int, width: int, depth: int) -> 
     rows = [starts(height, wall, (width + 1) * depth, margin)[margin + dy :][:height] for dy, _, wall in taps]
     columns = [starts(width, wall, depth, margin)[margin + dx :][:width] for _, dx, wall in taps]
     return np.stack(rows, 1), np.stack(columns, 1)
-
-
-@cached(*SOURCES)
-def _run(
-    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
-    window: tuple[int, int, int, int], start: int, first: int, last: int,
-) -> tuple[int, tuple[int, int, int, int]]:  # fmt: skip
-    finite = first > 0 or mark_first(law.life, grid, work.boards, window)
-    taken = advance(code, law, grid, dice, scratch, work, watch, start, first, last) if finite else -1
-    return taken, bounds(work.boards[USED], ZERO, grid.height)

@@ -1,11 +1,28 @@
 """The sparse step. It equals the program's step, but evaluates only the cells whose update can matter."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import types
+from numba import njit, types
 
-from nca_props.engine.cpu.boards import ALL, NONE, ONE, ZERO, Board, Span, bit, bounds, combine, dilate, listed, lowest
+from nca_props.engine import keyed
+from nca_props.engine.caching import cached
+from nca_props.engine.cpu.boards import (
+    ALL,
+    NONE,
+    ONE,
+    ZERO,
+    Board,
+    Box,
+    Span,
+    bounds,
+    combine,
+    dilate,
+    listed,
+    lowest,
+    mark,
+)
 from nca_props.engine.cpu.masks import Life
 from nca_props.engine.cpu.simd import INT, LANES, LONG, Pointer, Value, emitted, fma, inner, is_zero, load, splat, store
 from nca_props.engine.cpu.sums import Watch, score
@@ -37,61 +54,81 @@ class Law(NamedTuple):
 
 
 class Work(NamedTuple):
+    """A rollout under way."""
+
+    grid: Grid
+    dice: Dice
+    scratch: Scratch
+    watch: Watch
     boards: Board
     """[9, H, words], by the names below."""
-    tally: Ints
-    """The box (top, bottom, left, right) around every cell that was used before a step, then the updates made."""
+    window: Box
+    """What the first state fills."""
+    start: int
+    box: Ints
+    """Around every cell that has been used."""
+    cost: Ints
+    """[1]: the cells that have fired."""
 
 
 USED, HOT, BEFORE, AFTER, ACTIVE, CELLS, CHOSEN, FIRED, SPARE = range(9)
-"""USED covers every cell that is not zero. BEFORE and AFTER are the alive masks. FIRED has the last step's updates."""
+"""USED covers every cell that is not zero, and BEFORE and AFTER are the alive masks. A stage evaluates CELLS, of which
+CHOSEN fire. FIRED has all that did in the last step."""
+
+COMPILED = "boards", "functions", "kernel", "masks", "simd", "sums", "tiles"
+SOURCES = [Path(keyed.__file__), *map(Path(__file__).with_stem, COMPILED)]
 
 
-@inner
-def advance(
-    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
-    start: int, first: int, last: int,
-) -> int:  # fmt: skip
-    """Take steps `first` to `last` of a rollout in place. Returns the next to take, or -1 if a value was not finite."""
-    boards, tally, life, final = work.boards, work.tally, law.life, len(law.stages) - 1
-    top, bottom, spent = ZERO, grid.height, 0
+@cached(*SOURCES)
+def advance(code: Code, law: Law, work: Work, first: int, last: int) -> tuple[int, Box]:
+    """Take steps `first` to `last` in place. Returns the next to take, or -1 if a value was not finite, and the box
+    around the used cells."""
+    grid, boards, box = work.grid, work.boards, work.box
+    finite, spent = first > 0 or mark_first(law.life, grid, boards, work.window), 0
+    top, bottom, left, right = bounds(boards[USED], ZERO, grid.height)
     for index in range(first, last):
-        top, bottom, left, right = bounds(boards[USED], top, bottom)
-        if spent > PATIENCE or not (bottom or law.everywhere):
-            return index if spent > PATIENCE else last
-        tally[0], tally[1] = min(tally[0], top), max(tally[1], bottom)
-        tally[2], tally[3] = min(tally[2], left), max(tally[3], right)
+        if not finite or not (bottom or law.everywhere):
+            break
+        if spent > PATIENCE:
+            return index, (top, bottom, left, right)
+        box[0], box[1], box[2], box[3] = min(box[0], top), max(box[1], bottom), min(box[2], left), max(box[3], right)
         top, bottom = top - law.reach, bottom + law.reach
         if law.everywhere or (law.wraps and (top < 0 or bottom > grid.height)):
             top, bottom = 0, grid.height
-        top, bottom = max(top, 0), min(bottom, grid.height)
-        span = top, bottom, grid.width
+        span = max(top, 0), min(bottom, grid.height), grid.width
 
         mark_active(law, boards, span)
-        for number in range(final + 1):
-            stage, count = law.stages[number], ZERO
-            dilate(boards[ACTIVE], boards[CELLS], boards[SPARE], stage[MARGIN] * (number < final), law.wraps, span)
-            combine(boards[FIRED], boards[FIRED], boards[FIRED], ALL, span)
-            for late in range(1 + (number == final and life.late)):
-                if late:
-                    mark_late(life, boards, span)
-                earlier, gated = count, number == final and life.before >= 0 and not life.erases
-                choose(dice, start + index, dice.cutoff if stage[RANDOM] else RANGE, gated, boards, span)
-                for resting in range(1 + (index < stage[RESTS])):
-                    if resting:
-                        combine(boards[CHOSEN], boards[CELLS], boards[CHOSEN], ALL, span)
-                    begin, count = count, listed(boards[CHOSEN], span, scratch.places, count)
-                    run(code, stage[ROUTINE] + resting, grid, dice, start + index, scratch, begin, count)
-                    tally[4] += 0 if resting else count - begin
-                if number == final and life.threshold < np.inf and (count > earlier or not late):
-                    reheat(life, scratch, stage[WIDTH], earlier, count, boards, span)
-            spent += count + 64
-            if not commit(law, stage, grid, scratch, count, boards[USED]):
-                return -1
-        erase_dead(life, grid, boards, span)
-        if len(watch.sums):
-            score(grid, boards[USED], watch, span, index)
-    return last
+        for stage in law.stages:
+            count = update(code, law, stage, work, index, span)
+            finite, spent = commit(law, stage, grid, work.scratch, count, boards[USED]), spent + count + 64
+        erase_dead(law.life, grid, boards, span)
+        if len(work.watch.sums):
+            score(grid, boards[USED], work.watch, span, index)
+        top, bottom, left, right = bounds(boards[USED], span[0], span[1])
+    return last if finite else -1, (top, bottom, left, right)
+
+
+@njit(inline="always")
+def update(code: Code, law: Law, stage: Ints, work: Work, index: int, span: Span) -> int:
+    """List the cells that a stage changes, and compute their results. Returns how many there are."""
+    boards, life, step, final, count = work.boards, law.life, work.start + index, stage[FIRST] == 0, ZERO
+    cutoff, gated = work.dice.cutoff if stage[RANDOM] else RANGE, final and life.before >= 0 and not life.erases
+    dilate(boards[ACTIVE], boards[CELLS], boards[SPARE], 0 if final else stage[MARGIN], law.wraps, span)
+    combine(boards[FIRED], boards[FIRED], boards[FIRED], ALL, span)
+    for late in range(2 if final and life.late else 1):
+        if late:
+            mark_late(life, boards, span)
+        choose(work.dice, step, cutoff, gated, boards, span)
+        earlier = count
+        for resting in range(2 if index < stage[RESTS] else 1):
+            if resting:
+                combine(boards[CHOSEN], boards[CELLS], boards[CHOSEN], ALL, span)
+            begin, count = count, listed(boards[CHOSEN], span, work.scratch.places, count)
+            run(code, stage[ROUTINE] + resting, work.grid, work.dice, step, work.scratch, begin, count)
+            work.cost[0] += 0 if resting else count - begin
+        if final and life.threshold < np.inf and (count > earlier or not late):
+            reheat(life, work.scratch, stage[WIDTH], earlier, count, boards, span)
+    return count
 
 
 @inner
@@ -155,12 +192,6 @@ def reheat(life: Life, scratch: Scratch, width: int, first: int, last: int, boar
 
 
 @inner
-def mark(board: Board, y: int, x: int, value: bool) -> None:
-    word = np.uint64(x >> 6)
-    board[y, word] = board[y, word] & ~bit(x) | bit(x) * np.uint64(value)
-
-
-@inner
 def commit(law: Law, stage: Ints, grid: Grid, scratch: Scratch, count: int, used: Board) -> bool:
     """Write the results to the canvas. Returns False if they are the next state, and are not all finite."""
     first, width, zero = stage[FIRST], stage[WIDTH], splat(0.0)
@@ -198,7 +229,7 @@ def erase(grid: Grid, y: int, word: int, bits: np.uint64) -> None:
 
 
 @inner
-def mark_first(life: Life, grid: Grid, boards: Board, window: tuple[int, int, int, int]) -> bool:
+def mark_first(life: Life, grid: Grid, boards: Board, window: Box) -> bool:
     """Mark the cells of a state that fills `window` of the canvas. Returns whether it is finite."""
     poison = zero = splat(0.0)
     for y in range(window[0], window[1]):

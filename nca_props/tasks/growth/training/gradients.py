@@ -71,11 +71,12 @@ def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: floa
     def one(rollout: Rollout) -> tuple[Scored, Floats]:
         world, gradient = rollout.world, aligned(shapes.prod(1).sum())
         schedule, assembly, derivative = compiled[world.padding]
-        grid, dice, scratch, work, watch, window = workspace(schedule, replace(rollout, probe=None), 2 * schedule.depth)
+        # Each cell has room for its gradient after its state.
+        work = workspace(schedule, replace(rollout, probe=None), 2 * schedule.depth)
+        grid, law, tape = work.grid, schedule.law_at(world.step_size), Tape.blank(rollout.steps, work)
         # A cell that stays zero under these weights still has a gradient.
-        law, tape = schedule.law_at(world.step_size), Tape.blank(rollout.steps, grid, work)
         law = law._replace(everywhere=law.everywhere or rule.alive == "none", prunes=False)
-        if not record(schedule.code, law, grid, dice, scratch, work, watch, window, rollout.start, tape):
+        if not record(schedule.code, law, work, tape):
             return Scored(rollout.state, np.inf), gradient
         miss = canvas_of(grid)[..., :4] - _target(rollout)
         scored = Scored(Patch(canvas_of(grid)).trimmed(), float(np.square(miss, dtype=float).mean()))
@@ -84,8 +85,8 @@ def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: floa
         canvas_of(slopes)[..., :4] = miss * (
             power * (scored.loss + TINY) ** (power - 1) * 2 / miss.size / len(rollouts)
         )
-        scratch = scratch_for(assembly, CELLS_AT_ONCE, derivative.starts[-1])._replace(places=scratch.places)
-        rewind(derivative, grid, slopes, dice, scratch, tape, np.float32(world.step_size), *ends, gradient)
+        scratch = scratch_for(assembly, CELLS_AT_ONCE, derivative.starts[-1])._replace(places=work.scratch.places)
+        rewind(derivative, grid, slopes, work.dice, scratch, tape, np.float32(world.step_size), *ends, gradient)
         return scored, gradient
 
     # Each rollout has a gradient of its own, so that the sum is the same on any number of threads.

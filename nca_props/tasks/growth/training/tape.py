@@ -11,10 +11,8 @@ import numpy as np
 
 from nca_props.engine.caching import cached
 from nca_props.engine.cpu.boards import NONE, ZERO, Board, combine, listed
-from nca_props.engine.cpu.engine import SOURCES
-from nca_props.engine.cpu.kernel import FIRED, USED, Law, Work, advance, erase, mark_first
+from nca_props.engine.cpu.kernel import FIRED, SOURCES, USED, Law, Work, advance, erase
 from nca_props.engine.cpu.simd import LANES, inner, load, store
-from nca_props.engine.cpu.sums import Watch
 from nca_props.engine.cpu.tiles import Code, Dice, Grid, Scratch, address
 from nca_props.model.arrays import Floats, Ints
 from nca_props.tasks.growth.training.derivative import Derivative, pull_back
@@ -33,23 +31,21 @@ class Tape(NamedTuple):
     """Where each step begins in `cells`."""
 
     @classmethod
-    def blank(cls, steps: int, grid: Grid, work: Work) -> "Tape":
+    def blank(cls, steps: int, work: Work) -> "Tape":
         used, fired = np.zeros((2, steps + 1, *work.boards.shape[1:]), np.uint64)
-        return cls(used, fired[:-1], np.empty(steps * len(grid.cells) // 2, np.float32), np.zeros(steps + 1, np.int64))
+        cells = np.empty(steps * len(work.grid.cells) // 2, np.float32)
+        return cls(used, fired[:-1], cells, np.zeros(steps + 1, np.int64))
 
 
 @cached(*SOURCES)
-def record(
-    code: Code, law: Law, grid: Grid, dice: Dice, scratch: Scratch, work: Work, watch: Watch,
-    window: tuple[int, int, int, int], start: int, tape: Tape,
-) -> bool:  # fmt: skip
+def record(code: Code, law: Law, work: Work, tape: Tape) -> bool:
     """Take the tape's steps in place. Returns whether every value was finite."""
-    used, span = work.boards[USED], (ZERO, grid.height, grid.width)
-    finite = mark_first(law.life, grid, work.boards, window)
+    grid, used, span = work.grid, work.boards[USED], (ZERO, work.grid.height, work.grid.width)
+    finite = advance(code, law, work, ZERO, ZERO)[0] >= 0
     combine(tape.used[0], used, used, NONE, span)
     for index in range(len(tape.fired)):
-        tape.starts[index + 1] = transfer(grid, used, scratch.places, tape.cells, tape.starts[index], True)
-        finite = finite and advance(code, law, grid, dice, scratch, work, watch, start, index, index + 1) >= 0
+        tape.starts[index + 1] = transfer(grid, used, work.scratch.places, tape.cells, tape.starts[index], True)
+        finite = finite and advance(code, law, work, index, index + 1)[0] >= 0
         combine(tape.used[index + 1], used, used, NONE, span)
         combine(tape.fired[index], used, work.boards[FIRED], NONE, span)
     return finite
