@@ -50,13 +50,14 @@ def blocks(page, language):
 
 
 def follow_the_quickstart(shell, project):
+    shutil.copy(ROOT / "tests" / "support" / "authors.py", project)
+    (project / "net.py").write_text("from authors import Plain as Net\n")
     *steps, first_check, claims = blocks("quickstart.md", "sh")
     for command in steps:
         shell(command, project)
     # The first check is the CI job's own command, which is run below on the two claims alone.
     jobs = re.findall(r"run: ((?:nca-props|cat) .*)", blocks("quickstart.md", "yaml")[0])
     assert jobs[0] == f"{first_check.strip()} --report-dir this-run"
-    card = (project / "model.toml").read_text()
     for command in (claims, *jobs):
         shell(command, project)
     report = json.loads((project / "this-run" / "model" / "report.json").read_text())
@@ -67,10 +68,12 @@ def follow_the_quickstart(shell, project):
         "heals_small_cuts",
     }
     assert (project / "this-run" / "model" / "index.html").is_file()
-    (project / "model.toml").write_text(card)
 
 
 def extend_it_as_documented(shell, project):
+    (project / "model.toml").unlink()
+    saved(project, weights(blocks=True))
+    shell("nca-props init model.pt --target target.png", project)
     conftest, notebook = blocks("your-model.md", "python")
     (project / "notebook.py").write_text(notebook)
     assert shell("python notebook.py", project).split()[-1] == "True"
@@ -86,7 +89,7 @@ def extend_it_as_documented(shell, project):
 def project(tmp_path):
     folder = tmp_path / "mon modèle"
     folder.mkdir()
-    saved(folder, weights(blocks=True))
+    saved(folder, weights())
     shutil.copy(SNAIL, folder / "target.png")
     return folder
 
@@ -122,7 +125,6 @@ def test_from_a_git_url_a_project_uses_the_fixture(tmp_path, project):
         (project / name).write_text(text)
     shutil.copy(ROOT / "tests" / "support" / "authors.py", project)
     shutil.rmtree(project / "reports")
-    saved(project, weights())
     assert "1 passed" in shell("pytest test_unrelated.py", project)
     assert not (project / "reports").exists()
     assert "1 passed" in shell("pytest -n 1 -c nca.ini --nca-profile=quick test_model.py", project)
