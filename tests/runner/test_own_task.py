@@ -76,7 +76,8 @@ def test_both_caterpillars_grow_and_one_repairs_a_cut(zoo, name, repairs):
     nca = nca_props.load(folder / f"{name}.safetensors", custom=custom)
     assert nca.run().error <= 0.02
     cut = nca.run(erase="0:13,0:6,0:8")
-    assert cut.error <= 0.02 if repairs else 0.3 <= cut.error <= 0.5
+    # Twelve rollouts of a plain loop of the model that does not repair ended between 0.26 and 0.51.
+    assert cut.error <= 0.02 if repairs else 0.2 <= cut.error <= 0.6
 
 
 @pytest.mark.parametrize("shape", ["circle", "rectangle", "slice", "band", "rim", "speckle"])
