@@ -21,7 +21,7 @@ from nca_props.model.readers import read_tensors
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path.insert(0, str(TESTS / "support"))
 
-STEPS, TURN, CANVAS = 256, 8, (64, 64)
+STEPS, TURN, CANVAS = 256, 4, (64, 64)
 SEED = Patch(np.float32([[[0] * 3 + [1] * 13]]), 32, 32)
 
 
@@ -41,7 +41,7 @@ def ratios(model, engine):
     runs = {"eager": eager}
     runs |= {k: lambda p=p: engine.advance([Rollout(world, grown, 64, STEPS // TURN, p)]) for k, p in probes.items()}
     times = {name: [] for name in runs}
-    for _ in range(3 * TURN):
+    for _ in range(4 * TURN):
         for name, run in runs.items():
             started = time.process_time()
             run()

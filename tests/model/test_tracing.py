@@ -187,6 +187,7 @@ def test_what_is_not_one_rule_for_every_cell_runs_as_it_is_and_its_line_is_named
         (radial, "depends on a cell's position"),
         (lambda dx: dx * torch.from_numpy(np.arange(dx.shape[2]) < 2000)[:, None], "2048x5 canvas"),
         (lambda dx: dx * (0.5 if dx.shape[3] > 1000 else 1), "5x2048 canvas"),
+        (lambda dx: dx * (0.5 if dx[0, 0].numel() > 40_000 else 1), "256x256 canvas"),
         (lambda dx: dx * (1 + 1 / dx.shape[2]), "2048x5 canvas"),
     ],
 )

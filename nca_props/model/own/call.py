@@ -19,7 +19,9 @@ from nca_props.records.errors import InputError, blamed_on
 
 WRAP_IT = "Write a subclass or a function that takes the state alone and returns the next one."
 MOST_CHANNELS = 256
-STEP_COUNT = re.compile(r"\w*(steps|iters?|iterations)(_n|_num)?|(n|num)_?(step|updates?)|step_(n|num|count)|n")
+STEP_COUNT = re.compile(
+    r"\w*(steps|iters?|iterations)(_n|_num)?|(n|num)_?(step|updates?)|step_(n|num|count)|(n_)?times"
+)
 SIDES = 19, 23, 11
 """Of the small grid that a module is studied on. They are primes, so that no side passes for another or for a width."""
 
@@ -141,7 +143,7 @@ def _arguments(module: Any, contract: Contract) -> dict[str, float]:
         if name in contract.axes:
             continue
         counts = contract.one_step and (parameter.default is None or type(parameter.default) is int)
-        if STEP_COUNT.fullmatch(name) and (required or counts):
+        if (name == "n" or STEP_COUNT.fullmatch(name)) and (required or counts):
             arguments[name] = 1
         elif required:
             if (value := 0.5 if re.search(r"rate|prob|^p$", name) else usual(name)) is None:

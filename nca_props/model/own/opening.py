@@ -12,7 +12,7 @@ from nca_props.model.arrays import Tensors
 from nca_props.model.interface import Knobs
 from nca_props.model.interpreter import Interpreter
 from nca_props.model.own.building import build
-from nca_props.model.own.call import SIDES, Call, Contract, find_call
+from nca_props.model.own.call import Call, Contract, find_call
 from nca_props.model.own.drawing import TORCH
 from nca_props.model.own.model import OwnModel, under
 from nca_props.model.own.samples import SampleDraws, lively
@@ -58,15 +58,20 @@ def open_module(
         )
     elif len(grid) == 2:
         notes.append(f"Your module could not be read as one rule for every cell. {refusal}. {COST}")
+    notes += [
+        f"Its attribute {name[1:]} is set to 1, so that a call is one step." for name in call.arguments if "." in name
+    ]
     if dial and dial.inverted:
         notes.append(
             f"Your module's {dial.name.lstrip('.')} is inverted: a higher number fires fewer cells. Here fire_rate is "
             f"always the share of cells that fire, which for your module's own setting is {own.fire_rate:g}."
         )
+    # With all its draws keyed and no `if` on the state, it has no way to reach a global generator.
+    placed = replace(step, generators=()) if keyed and not (program or alone) else step
     if device == "cpu":
-        placed = _unwatched(step, own, grid)
+        placed = placed if program else _unwatched(placed, own, grid)
     else:
-        placed = replace(step, call=replace(call, module=build(code, tensors, prefix, device)[0]), device=device)
+        placed = replace(placed, call=replace(call, module=build(code, tensors, prefix, device)[0]), device=device)
     # A sketch may have missed a read, so it can only show that the reach is long.
     reach = max(facts.reach(sketch), 0 if program else 4) if sketch else None
     fixed = _fixed(step, program, grid)
@@ -80,14 +85,13 @@ def _read(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> tuple[Program, st
     if found.refusal:
         return found.program, found.refusal
     program = pruned(found.program)
-    wanted = dict.fromkeys([*LARGE, *step.call.contract.grids[:1]])
-    grids = wanted if step.call.accepts(SIDES[:2]) else [(160, 160)] * step.call.accepts((160, 160))
+    grids = [*LARGE, step.call.contract.grids[0]]
     ours = under(Interpreter(program), own)
-    for name, state in chain(states(module, step.channels, grid), other_canvases(step.channels, list(grids))):
+    for name, state in chain(states(module, step.channels, grid), other_canvases(step.channels, grids)):
         try:
             same = agree(module, ours, state)
         except Exception:
-            # A module may refuse a canvas, as one that reflects does if it is narrower than its kernel.
+            # A module may refuse a canvas, if it is not square or is narrower than a kernel.
             same = state.shape[2:] != grid
         if not same:
             return program, f"What was read of it differs from it on {name}"
@@ -164,11 +168,14 @@ def _batches(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> bool:
 
 
 def _unwatched(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> OwnStep:
-    """The quicker way to supply its draws, if that gives the same step."""
-    quick = replace(step, exchanges={**step.exchanges, **TORCH}, watched=False)
-    with suppress(Exception):  # It may name a device that is not there.
-        if _equal(*(each(lively(step.channels, grid), own, SampleDraws(grid)) for each in (step, quick))):
-            return quick
+    """The quickest way to supply its draws that gives the same step. Most modules use one random function."""
+    state, draws = lively(step.channels, grid), SampleDraws(grid)
+    expected = step(state.clone(), own, draws)
+    for exchanges in (*({place: TORCH[place]} for place in TORCH), TORCH):
+        quick = replace(step, exchanges={**step.exchanges, **exchanges}, watched=False)
+        with suppress(Exception):  # It may name a device that is not there.
+            if _equal(quick(state.clone(), own, draws), expected):
+                return quick
     return step
 
 

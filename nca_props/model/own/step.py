@@ -74,13 +74,15 @@ class OwnStep:
         if self.takes_step_size:
             arguments["step_size"] = knobs.step_size
         masked = self.fired_by_us and knobs.fire_rate < 1
-        supply, rng = self._supply(state.shape, knobs.fire_rate, draws), derive_rng(draws.rngs[0], "own", draws.step)
+        supply = self._supply(state.shape, knobs.fire_rate, draws)
+        rng = derive_rng(draws.rngs[0], "own", draws.step) if self.generators else 0
         result = self.run(state.clone() if masked else state, supply, rng, **arguments)
         return torch.where(draws.fires(), result, state) if masked else result
 
     def run(self, state: Tensor, supply: Supply, rng: int, /, **arguments: float) -> Tensor:
         watching = OnDevice(self.device, supply) if self.watched else nullcontext()
-        with seeded(rng, self.device, self.generators), exchanged(self.exchanges, supply), watching:
+        seeding = seeded(rng, self.device, self.generators) if self.generators else nullcontext()
+        with seeding, exchanged(self.exchanges, supply), watching:
             return self.call(state, **arguments)
 
     def _supply(self, size: Sequence[int], rate: float, draws: Draws) -> Supply:

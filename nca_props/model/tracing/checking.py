@@ -13,7 +13,7 @@ Step: TypeAlias = Callable[[Tensor, Draws], Tensor]
 
 TOLERANCE = 1e-4
 """Relative to the largest value on the canvas, or to 1."""
-LARGE = (2048, 5), (5, 2048), (160, 136)
+LARGE = (2048, 5), (5, 2048), (256, 256)
 """A constant that depends on the canvas's size should show on one of these."""
 
 

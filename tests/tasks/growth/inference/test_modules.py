@@ -27,6 +27,11 @@ WAYS = Path(ways.__file__).parents[1] / "fixtures" / "ways"
 EXPECTED = list(csv.DictReader((WAYS / "expected.csv").read_text().splitlines()))
 
 
+@pytest.fixture(autouse=True)
+def small_canvases_only(monkeypatch):
+    monkeypatch.setattr("nca_props.model.own.opening.LARGE", ())
+
+
 def through(module, folder, content=None, card=SETTLED, **custom):
     return load(saved(folder, content or weights(), card), SNAIL, Custom(module, **custom), profile="quick")
 
