@@ -199,6 +199,7 @@ def test_constant_inputs_and_a_module_that_draws_nothing(inputs_first):
 STEPS = {
     "rand": (lambda x: x + x.cumsum(3) * (torch.rand(len(x), 1, *x.shape[2:]) < 0.5), True),
     "two draws": (lambda x: x.cumsum(3) + torch.randn_like(x) * (torch.rand_like(x[:, :1]) > 0.5), True),
+    "noise in faint cells": (lambda x: x.cumsum(3) / 99 + torch.randn_like(x) * (x < 0.1), True),
     "a norm over the batch": (lambda x: x - x.mean(), False),
     "a branch on the batch": (lambda x: x if x.sum() > 1e5 else x / 2, False),
     "other generators": (lambda x: x + random.random() + np.random.laplace() + torch.randperm(9)[0], False),

@@ -53,7 +53,7 @@ def _dropout(supply: Supply, input: Tensor, p: float = 0.5, *_: Any, inplace: bo
     return input.mul_(kept) if inplace else input * kept
 
 
-def _integers(supply: Supply, *numbers: Any, dtype: Any = None, **named: Any) -> Tensor:
+def _integers(supply: Supply, *numbers: Any, dtype: Any = None, **named: Any) -> Any:
     *low, high, size = *numbers, *(named[key] for key in ("low", "high", "size") if key in named)
     return (supply("uniform", size) * (high - sum(low))).floor().add(sum(low)).to(dtype or torch.int64)
 

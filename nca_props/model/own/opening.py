@@ -18,7 +18,7 @@ from nca_props.model.own.model import OwnModel, under
 from nca_props.model.own.samples import SampleDraws, lively
 from nca_props.model.own.steering import steered
 from nca_props.model.own.step import OwnStep
-from nca_props.model.own_code import parameters
+from nca_props.model.own_code import parameters, seeded
 from nca_props.model.program import Program
 from nca_props.model.tracing import facts
 from nca_props.model.tracing.checking import LARGE, agree, other_canvases, states
@@ -173,8 +173,10 @@ def _unwatched(step: OwnStep, own: Knobs, grid: tuple[int, ...]) -> OwnStep:
     expected = step(state.clone(), own, draws)
     for exchanges in (*({place: TORCH[place]} for place in TORCH), TORCH):
         quick = replace(step, exchanges={**step.exchanges, **exchanges}, watched=False)
-        with suppress(Exception):  # It may name a device that is not there.
-            if _equal(quick(state.clone(), own, draws), expected):
+        with suppress(Exception), seeded(0):  # It may name a device that is not there.
+            before = torch.get_rng_state()
+            # A draw that slipped through may matter only on other states, but the generator shows it.
+            if _equal(quick(state.clone(), own, draws), expected) and torch.equal(before, torch.get_rng_state()):
                 return quick
     return step
 
