@@ -137,7 +137,7 @@ def _locate(to: Pointer, at: Value, rows: Pointer, row: Value, columns: Pointer,
     (to + at).store((rows + row).load(TAPS) + (columns + column).load(TAPS))
 
 
-gather, apply, output, locate = map(emitted, (_gather, _apply, _output, _locate))
+gather, apply, output, locate = emitted(_gather), emitted(_apply), emitted(_output), emitted(_locate)
 tall_panel, short_panel = (emitted(partial(_panel, height)) for height in (TALL, SHORT))
 
 
