@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Steps: TypeAlias = Generator[Rollout, Advance, T]
 """A computation that yields the rollouts it needs, so that any number of trials can share an engine's batch."""
+RESERVED = {field.name for field in fields(Outcome)} - {"error"} | {
+    "holds", "trials", "failures", "condition", "held_out", "settings", "status", "note", "name", "axis", "side",
+    "variant", "level", "survival_low", "survival_high", "error_low", "error_high",
+}  # fmt: skip
+"""A measure is an attribute of a trial and a column of the tables, so it cannot be called what those have already."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +55,8 @@ class Judge:
             measures = {name: float(value) for name, value in found.items()}
         if missing := [name for name in self.criteria if name not in measures]:
             raise InputError(f"Your task's measure returned no {missing[0]}, only: {', '.join(measures) or 'nothing'}.")
+        if taken := RESERVED.intersection(measures):
+            raise InputError(f"Your task's measure {min(taken)} has a name that trials or reports use. Rename it.")
         return measures
 
     def read(self, advance: Advance) -> Measures:

@@ -125,6 +125,7 @@ def test_a_measure_that_is_not_a_number_fails():
     ("members", "message"),
     [
         ({"measure": lambda *_: {"loss": 0}}, "returned no error, only: loss"),
+        ({"measure": lambda *_: {"error": 0, "survived": 1}}, "measure survived has a name that"),
         ({"measure": lambda *_: 1 / 0}, "Broken.measure raised ZeroDivisionError"),
         ({"start": lambda *_: np.ones((2, 20))}, "must return Episode"),
         ({"render": lambda self, state, episode: state}, r"must be \[height, width, 3\]"),
