@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 from pages import eventful_report, report
+from training_runs import study_of
 
 from nca_props.report.page import comparison_page, report_page
 from nca_props.report.reading import read_report
+from nca_props.studies.files import write_study
 
 SNAIL = Path(__file__).parents[1] / "fixtures" / "format-1" / "snail-regenerate"
 A4 = 718
@@ -148,3 +150,15 @@ def test_the_page_draws_itself_alone(browser, file_of, kind, width, scheme):
             assert text.evaluate("each => parseInt(getComputedStyle(each).fill.slice(4)) > 128") == (scheme == "dark")
     assert complaints == []
     assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+
+
+def test_a_studys_links_lead_to_its_figures_and_files_and_it_fits_a4(browser, tmp_path):
+    write_study(study_of(tmp_path, **{NAME: [5, 6, 7], "far": [30, 31, 32]}))
+    with browser.new_page(viewport={"width": A4, "height": 600}) as page:
+        page.goto((tmp_path / "study.html").as_uri())
+        links = [link.get_attribute("href") for link in page.locator("a").all()]
+        assert "#curves-noise-above" in links
+        assert all(link.startswith("#") or (tmp_path / link).is_file() for link in links)
+        assert page.evaluate(ASTRAY) == []
+        page.emulate_media(media="print")
+        assert page.evaluate(CUT) == page.evaluate(UNDRAWN) == []

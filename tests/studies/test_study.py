@@ -10,8 +10,9 @@ from unittest import mock
 
 import pytest
 from commands import copy_of, in_process
-from pages import HOSTILE_NAMES, Reading, boundary, report, tally
+from pages import HOSTILE_NAMES, Reading, report
 from PIL import Image
+from training_runs import run, study_of, unmeasured
 
 import nca_props
 from nca_props.cli import studying
@@ -22,25 +23,6 @@ from nca_props.studies.files import write_study
 from nca_props.studies.study import Study
 
 SNAIL = Path(__file__).parents[1] / "fixtures" / "format-1" / "snail-regenerate"
-
-
-def run(name, edge, sign=1, length=41, header=(), **ray):
-    """A run in which every trial survives up to the level before `edge`, and none from there on."""
-    found = boundary("+" * min(edge, length) + "-" * (length - edge), sign=sign, limit=sign * (length - 1), **ray)
-    curve = [p.model_copy(update={"tally": tally(50 * p.tally.survived, 200)}) for p in found.curve]
-    hashes = {"hashes": {"checkpoint": name}, "source": name}
-    return report(name, hashes | dict(header), boundaries=[found.model_copy(update={"curve": curve})])
-
-
-def unmeasured(name, status):
-    return report(name, {"hashes": {"checkpoint": name}}, boundaries=[boundary("", status=status, limit=40)])
-
-
-def study_of(folder=Path(), sign=1, **methods):
-    def runs(method):
-        return [run(f"{method}{i}", e, sign) if isinstance(e, int) else e for i, e in enumerate(methods[method])]
-
-    return Study({method: runs(method) for method in methods}, ["noise-above"], folder)
 
 
 def row(study, method):
