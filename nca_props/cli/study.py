@@ -26,6 +26,6 @@ def study(
         name, glob = word.split("=", 1) if "=" in word and not Path(word).exists() else (name, word)
         methods.setdefault(name, []).extend(filter(None, [glob]))
     found = study(methods, boundary or (), target=target, module=module, task=task, profile=profile, report_dir=folder)
-    findings = [f"{name}: {text}" if name else text for name, text in found.findings]
+    findings = (": ".join(filter(None, each)) for each in found.findings)
     print("", *found.cautions, *findings, f"Study: {found.folder / 'study.html'}", sep="\n")
     raise typer.Exit(INCOMPLETE if found.missing else 0)

@@ -12,7 +12,9 @@ from nca_props.report.reading import read_counterexample, read_report
 SIGNATURES = {
     ".html": rb'<meta name="generator" content="nca-props">|<svg class="fig textures"',
     ".md": rb"\A## .*: boundary report\r?\n",
-    ".csv": rb"\A(condition,held_out|axis,side|checkpoint,training_step),",
+    ".csv": rb"\A(condition,held_out|axis,side|checkpoint,training_step),"
+    rb"|\Amethod,(other,)?axis,side,variant,(runs,estimate,estimate_low|statistic,ahead),",
+    ".tex": rb"\A% Written by nca-props",
     ".svg": rb'nca-props|\A<svg [^>]*class="fig"',
     ".png": rb"nca-props",
     ".pdf": rb"nca-props",

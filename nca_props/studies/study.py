@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from nca_props.studies.curves import STATISTICS, Curves
 from nca_props.studies.intervals import difference
 
 GAP = ["difference", "difference_low", "difference_high"]
+ray_of = attrgetter(*RAY)
 
 
 def allowed_differences(methods: Mapping[str, Sequence[Header]]) -> list[str]:
@@ -64,10 +65,10 @@ class Study:
         rows = []
         for curves, method in ((curves, method) for curves in self.curves.values() for method in self.reports):
             numbers = [number for name in STATISTICS for _, number in curves.mean(method, name)]
-            about = {"method": method, "runs": len(curves.runs[method]), "note": curves.note(method)}
-            rows.append(self._about(curves) | about | dict(zip(ESTIMATES, numbers, strict=True)))
-        columns = ["method", *RAY, "runs", *ESTIMATES, "name", "judged_to", "note", "differing"]
-        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(ESTIMATES, float))
+            about = len(curves.runs[method]), *numbers, curves.ray.name, curves.end, curves.note(method)
+            rows.append([method, *ray_of(curves.ray), *about])
+        frame = pd.DataFrame(rows, columns=["method", *RAY, "runs", *ESTIMATES, "name", "judged_to", "note"])
+        return frame.astype(dict.fromkeys(ESTIMATES, float)).assign(differing=self.differing)
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -77,10 +78,7 @@ class Study:
         for curves, one, other, name in compared:
             gap = difference(curves.bounds(one, name), curves.bounds(other, name), len(compared))
             ahead = one if gap.low > 0 else other if gap.high < 0 else ""
-            about = self._about(curves) | {"method": one, "other": other, "statistic": name, "ahead": ahead}
-            rows.append(about | dict(zip(GAP, dict(curves.signed(gap, name)).values(), strict=True)))
-        columns = ["method", "other", *RAY, "statistic", "ahead", *GAP, "name", "judged_to", "differing"]
-        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(GAP, float))
-
-    def _about(self, curves: Curves) -> dict[str, Any]:
-        return dict(curves.ray) | {"judged_to": curves.end, "differing": self.differing}
+            numbers = [number for _, number in curves.signed(gap, name)]
+            rows.append([one, other, *ray_of(curves.ray), name, ahead, *numbers, curves.ray.name])
+        frame = pd.DataFrame(rows, columns=["method", "other", *RAY, "statistic", "ahead", *GAP, "name"])
+        return frame.astype(dict.fromkeys(GAP, float)).assign(differing=self.differing)
