@@ -15,7 +15,7 @@ from nca_props.plugin.forecast import seconds_for
 from nca_props.plugin.job import Job, custom_code, start
 from nca_props.plugin.machine import device_for, limit_threads
 from nca_props.plugin.messages import Message, Plan
-from nca_props.records.axis import slug
+from nca_props.records.axis import Ray, slug
 from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
 from nca_props.records.report import SavedCounterexample
@@ -59,6 +59,10 @@ class Worker:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         # A property with nothing to test for this task is not even a skip.
         items[:] = [item for item in items if not item.get_closest_marker("nca_each") or _work(item) is not None]
+        for item in items:
+            # -k finds a boundary by what it is about too, as in "larger" or "repair".
+            if isinstance(ray := _work(item), Ray):
+                item.extra_keyword_matches.add(slug(ray.capability, ray.axis, ray.title))
         yield
         # Claims come first, for an early verdict. Then the longest, so that no worker is left with one at the end.
         places = [index for index, item in enumerate(items) if _work(item) is not None]

@@ -13,7 +13,7 @@ from nca_props.model.convention import Convention, build_rule
 from nca_props.model.network import Network
 from nca_props.records.errors import InputError
 from nca_props.tasks.growth.inference.growing import Fields, Snapshot
-from nca_props.tasks.growth.inference.search import PROMISING, Search
+from nca_props.tasks.growth.inference.search import RESEMBLES, Search
 from nca_props.tasks.growth.pictures import on_white
 
 OWN_CODE = "Run its own code with --module pkg.mod:Class."
@@ -48,7 +48,7 @@ def nothing_grows(
             "It grows the target, but turned, mirrored or moved. If that is as good, put "
             'align = ["rotation", "reflection", "shift"] in the card.'
         )
-    elif target is not None and fit.error <= PROMISING:
+    elif target is not None and fit.error <= RESEMBLES:
         cause = (
             f"{OWN_CODE} It grows something like the target, but no convention fits as a trained model's own does. "
             "Either its step differs from all of them, or it is not fully trained."
