@@ -153,3 +153,8 @@ def test_a_long_run_says_so_before_its_first_verdict(tmp_path, monkeypatch, seco
     monkeypatch.setattr("nca_props.plugin.forecast.perf_counter", count(0, seconds).__next__)
     output = in_process(tmp_path, "check", "-n", "0", "--profile", "quick", "-k", "grows").stdout
     assert output.startswith("Going by its first trials, this run takes roughly") == said
+
+
+@pytest.mark.parametrize("word", ["larger", "severity-above-circle"])
+def test_a_boundary_is_selected_by_its_title_or_its_name(tmp_path, word):
+    assert "test_boundary[severity-above-circle]" in in_process(tmp_path, "check", "--collect-only", "-k", word).stdout
