@@ -13,8 +13,8 @@ INSTALL := "$(BIN)/python" -m pip install --constraint constraints.txt
 check: $(READY)  ## test the bundled checkpoint and write its report
 	"$(BIN)/nca-props" check
 
-test: $(READY)  ## the harness's own tests, and the properties on the bundled checkpoint
-	"$(BIN)/pytest" -n auto
+test: $(READY)  ## the harness's own tests, and the claims of the bundled checkpoint
+	"$(BIN)/pytest" -n auto --nca-profile=quick
 
 # mypy and import-linter read the package as it is installed, with strategies/ inside it. This needs a POSIX shell.
 lint: $(READY)

@@ -73,10 +73,12 @@ def test_a_full_run_writes_the_matrix_and_replays_its_counterexample_next_time(t
 
 
 def test_findings_do_not_depend_on_the_number_of_workers(tmp_path):
-    selection = "(repairs and band) or (boundary and higher_fire_rate) or (matrix and seed) or (weak_spot and slice)"
+    selection = "(repairs and band) or steps-below or (matrix and seed) or (weak_spot and slice)"
+    card = (model := copy_of("snail-persist", tmp_path)).with_suffix(".toml")
+    card.write_text("recovery_steps = 64\n" + card.read_text())
     for workers in "02":
-        in_process(tmp_path, "check", "snail-persist", "--report-dir", workers, "-n", workers, "-k", selection)
-    serial, parallel = (stored(tmp_path / workers / "snail-persist/partial") for workers in "02")
+        in_process(tmp_path, "check", model, "--report-dir", workers, "-n", workers, "-k", selection)
+    serial, parallel = (stored(tmp_path / workers / "model/partial") for workers in "02")
     assert all(serial[part] for part in ("verdicts", "boundaries", "matrix", "hunts"))
     assert serial == parallel
 

@@ -2,28 +2,35 @@ import tomllib
 
 import pytest
 from commands import copy_of, in_process, stored
+from safetensors.numpy import load_file, save_file
 
 from nca_props.harness import load
 from nca_props.records.report import Report
 from nca_props.report.store import write_report
 
-CIRCLES = ("-n", "0", "-k", "boundary and severity and circle")
+FEWER_STEPS = ("-n", "0", "-k", "steps-below")
 
 
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate")
-    assert in_process(folder, "check", "--report-dir", "old", *CIRCLES).returncode == 0
+    assert in_process(folder, "check", "--report-dir", "old", *FEWER_STEPS).returncode == 0
     return folder / "old/snail-regenerate/partial"
 
 
 def test_another_rng_is_no_regression_and_a_worse_model_is(baseline, tmp_path):
-    assert in_process(tmp_path, "check", "--rng", "1", "--baseline", baseline, *CIRCLES).returncode == 0
-    worse = in_process(tmp_path, "check", "snail-persist", "--baseline", baseline, *CIRCLES)
+    assert in_process(tmp_path, "check", "--rng", "1", "--baseline", baseline, *FEWER_STEPS).returncode == 0
+    slower = copy_of("snail-regenerate", tmp_path)
+    tensors = load_file(slower)
+    save_file(tensors | {"rule.fc2.weight": 0.7 * tensors["rule.fc2.weight"]}, slower)
+    worse = in_process(tmp_path, "check", slower, "--baseline", baseline, *FEWER_STEPS)
     assert worse.returncode == 1
-    assert "LOST larger wounds: circle" in worse.stdout
-    new = tmp_path / "reports/snail-persist/partial"
-    assert [change["status"] for change in stored(new)["changes"]] == ["lost"]
+    assert "LOST fewer steps" in worse.stdout
+    new = tmp_path / "reports/model/partial"
+    assert [(each["kind"], each["status"]) for each in stored(new)["changes"]] == [
+        ("boundary", "lost"),
+        ("claim", "same"),
+    ]
     assert [in_process(tmp_path, "compare", *pair).returncode for pair in ((baseline, new), (new, baseline))] == [1, 0]
 
 

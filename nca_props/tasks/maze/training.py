@@ -101,6 +101,7 @@ class MazeTrainee:
             "steps": [card.steps // 2, card.steps],
             "fire_rate": card.fire_rate,
             "disconnected": False,
+            "seed_noise": 0,
             "generator": card.generator,
             "wall_density": card.wall_density,
         }

@@ -57,6 +57,7 @@ def _fitted(card: GrowthCard, target: Floats, regime: Regime) -> GrowthCard:
         "noise": 0,
         "cell_noise": 0,
         "step_noise": 0,
+        "seed_noise": 0,
         "step_size": card.step_size,
         "angle": 0,
         "padding": card.padding,
