@@ -11,7 +11,7 @@ import numpy as np
 from oracles import P, searched
 
 from nca_props.studies.curves import STATISTICS, Curves
-from nca_props.studies.intervals import difference, mean
+from nca_props.studies.intervals import SHARES, difference, mean
 
 SLOPE, POOLS, POOL, BOUNDARIES = 0.02, 10, 40, 4
 EDGES = {
@@ -39,7 +39,7 @@ def one_study(pools, count, draw):
         picks, covered = draw.integers(POOL, size=(2, count)), []
         for name in STATISTICS:
             one, other = ([runs[pick].bounds[name] for pick in method] for method in picks)
-            found, gap = mean(one), difference(one, other, BOUNDARIES * len(STATISTICS))
+            found, gap = mean(one), difference(one, other, BOUNDARIES / SHARES[name])
             covered.append(found.low <= truth[name] <= found.high)
             called |= gap.low > 0 or gap.high < 0
     return *covered, called

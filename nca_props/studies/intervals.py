@@ -12,6 +12,8 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 ALPHA = 0.05
+SHARES = {"estimate": 0.1, "halfway": 0.8, "area": 0.1}
+"""Of a boundary's part of ALPHA. Trials measure `halfway` best, and an even split leaves three runs no power."""
 
 
 class Bounds(NamedTuple):
@@ -30,7 +32,7 @@ def mean(runs: Sequence[Bounds]) -> Bounds:
     return Bounds(value, low, high, all(run.known for run in runs))
 
 
-def difference(first: Sequence[Bounds], second: Sequence[Bounds], comparisons: int = 1) -> Bounds:
+def difference(first: Sequence[Bounds], second: Sequence[Bounds], comparisons: float = 1) -> Bounds:
     """Each method needs two runs. So many `comparisons` are all right together with 95% confidence (Bonferroni)."""
     values, below, above, variances = np.array([_summary(first), _summary(second)]).T
     counts, tail = np.array([len(first), len(second)]), ALPHA / comparisons / 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from operator import attrgetter
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from nca_props.records.errors import InputError
 from nca_props.records.report import Header, Report
 from nca_props.report.tables import ESTIMATES, RAY
 from nca_props.studies.curves import STATISTICS, Curves
-from nca_props.studies.intervals import difference
+from nca_props.studies.intervals import SHARES, difference
 
 GAP = ["difference", "difference_low", "difference_high"]
 ray_of = attrgetter(*RAY)
@@ -74,9 +74,9 @@ class Study:
     def differences(self) -> pd.DataFrame:
         """study-differences.csv: `method` minus `other`. `ahead` is empty unless the runs show which is more robust."""
         rows, several = [], {c: [m for m, runs in c.runs.items() if len(runs) > 1] for c in self.curves.values()}
-        compared = [(c, *pair, name) for c in several for pair in combinations(several[c], 2) for name in STATISTICS]
-        for curves, one, other, name in compared:
-            gap = difference(curves.bounds(one, name), curves.bounds(other, name), len(compared))
+        pairs = [(curves, *pair) for curves in several for pair in combinations(several[curves], 2)]
+        for (curves, one, other), name in product(pairs, STATISTICS):
+            gap = difference(curves.bounds(one, name), curves.bounds(other, name), len(pairs) / SHARES[name])
             ahead = one if gap.low > 0 else other if gap.high < 0 else ""
             numbers = [number for _, number in curves.signed(gap, name)]
             rows.append([one, other, *ray_of(curves.ray), name, ahead, *numbers, curves.ray.name])

@@ -41,6 +41,22 @@ def test_the_method_that_reaches_farther_from_training_is_ahead(sign):
     assert list(study.differences.ahead) == ["far"] * 3
 
 
+def test_three_runs_show_a_large_difference_among_a_full_reports_boundaries():
+    names = [f"axis{index}-above" for index in range(33)]
+
+    def on_every_axis(name, edge):
+        ray = (one := run(name, edge, length=21)).boundaries[0]
+        return one.model_copy(update={"boundaries": [ray.model_copy(update={"name": each}) for each in names]})
+
+    edges = {"near": (3, 3, 4), "far": (16, 17, 18)}
+    reports = {method: [on_every_axis(f"{method}{i}", e) for i, e in enumerate(edges[method])] for method in edges}
+    many, one = (
+        Study(reports, each).differences.query("statistic == 'halfway'").iloc[0] for each in (names, names[:1])
+    )
+    assert many.ahead == "far"
+    assert many.difference_low < one.difference_low - 1
+
+
 def test_runs_that_spread_widely_show_nothing_however_many_trials_they_had():
     assert set(study_of(a=[5, 15, 25], b=[15, 25, 35]).differences.ahead) == {""}
 
