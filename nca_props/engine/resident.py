@@ -18,7 +18,7 @@ class Resident(Patch):
     _held: Tensor
 
     @cached_property
-    def cells(self) -> Floats:  # type: ignore[override]
+    def cells(self) -> Floats:
         return self._held.cpu().numpy()
 
     @property

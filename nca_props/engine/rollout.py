@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class World:
         if not self.turn:
             return np.ix_(*self.offsets)
         # A turn that exchanges rows and columns does the same to the canvas, so it also tells the shape before it.
-        unturned = np.indices(self.turn(np.empty(self.canvas, np.int64)).shape)
+        unturned: Iterable[Any] = np.indices(self.turn(np.empty(self.canvas, np.int64)).shape)
         return tuple(map(self.turn, unturned))
 
     def holds(self, spans: Iterable[tuple[int, int]]) -> bool:

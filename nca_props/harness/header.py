@@ -66,7 +66,8 @@ def subject_of(header: Header, checkpoint: str | Path | None = None, module: Any
 
 def _definitions(runner: Runner) -> dict[str, Any]:
     custom, task = runner.custom, runner.task
-    code = {"score": custom.score, "seed": custom.seed} | {f"wound {name}": f for name, f in custom.wounds.items()}
+    code: dict[str, Any] = {"score": custom.score, "seed": custom.seed}
+    code |= {f"wound {name}": f for name, f in custom.wounds.items()}
     code |= {f"axis {axis.key}": axis.shock for axis in runner.own_axes}
     if custom.task is not None:
         code["task"] = task.start, task.measure, repr(task.criteria)

@@ -1,6 +1,6 @@
 """The card fields that say how a trial is run, whatever its task."""
 
-from typing import Annotated, get_args
+from typing import Annotated, ClassVar, get_args
 
 from nca_props.model.card import Card, checked
 from nca_props.model.rule import Padding
@@ -21,7 +21,7 @@ SIGMA = Number(0, 1000)
 
 
 class TrialCard(Card):
-    DEFINITIONS = (
+    DEFINITIONS: ClassVar[tuple[str, ...]] = (
         "canvas", "steps", "fire_rate", "step_size", "padding", "seed_noise", "recovery_steps", "wound_gap",
         "hold_steps", "threshold", "probability",
     )  # fmt: skip

@@ -22,7 +22,8 @@ def gaussian(
         places = zip(world.offsets, np.nonzero(cells), chain(corner, repeat(0)), strict=False)
         *leading, last = (along[at + by] for along, at, by in places)
         rows, key = reduce(keyed.absorb, leading) if leading else 0 * last, keyed.key_for(world.rng, purpose)
-        return np.float32(sigma) * keyed.gaussians(key, step, rows, last, task.channels - task.inputs)
+        normal: Floats = keyed.gaussians(key, step, rows, last, task.channels - task.inputs)
+        return np.float32(sigma) * normal
 
     if everywhere or not task.life:
         return state.plus(drawn(np.ones(world.canvas, bool)).reshape(*world.canvas, -1))

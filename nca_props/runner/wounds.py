@@ -55,7 +55,7 @@ class Site:
 
     @property
     def distance(self) -> Floats:
-        return abs(reduce(np.hypot, self.offsets))
+        return np.asarray(np.abs(reduce(np.hypot, self.offsets)))
 
     @cached_property
     def turned(self) -> list[Floats]:

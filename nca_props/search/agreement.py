@@ -131,7 +131,7 @@ def _estimates(ray: Boundary, known: Sequence[KnownFailure], probability: float)
     fitted = dict(zip(levels, curve.survival.round(3).tolist(), strict=True))
     points = [point.model_copy(update={"fitted": fitted.get(point.level)}) for point in ray.curve]
     # The other tests kept no thresholds, so the curves under other thresholds would step over the failure.
-    return {**curve.estimates, "curve": points, "thresholds": []}
+    return dict([*curve.estimates.items(), ("curve", points), ("thresholds", [])])
 
 
 def _within(hunt: Hunt, rays: Mapping[str, Boundary]) -> Hunt:

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, xlogy
 
-from nca_props.records.boundary import Estimate
+from nca_props.records.boundary import Estimate, Statistic
 
 Numbers: TypeAlias = NDArray[np.float64]
 Step: TypeAlias = tuple[Numbers, Numbers]
@@ -96,7 +96,7 @@ class Curve:
         return Estimate(value=round(value) / 1000, low=math.floor(low) / 1000, high=math.ceil(high) / 1000)
 
     @property
-    def estimates(self) -> dict[str, Estimate]:
+    def estimates(self) -> dict[Statistic, Estimate]:
         return {"estimate": self.claimed.estimate, "halfway": self.halfway.estimate, "area": self.area}
 
 

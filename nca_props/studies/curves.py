@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from nca_props.records.boundary import Boundary, Estimate, Statistic
+from nca_props.records.finding import Tally
 from nca_props.records.report import Header, Report
 from nca_props.report.terms import axis_term, level
 from nca_props.search.curve import Numbers, fit
@@ -33,7 +34,7 @@ class Curves:
         self.outward, far = 1 if self.ray.limit >= self.ray.origin else -1, self.ray.distance
         self.origins, self.term = sorted({ray.origin for ray in every}, key=far), axis_term(header, self.ray.axis)
         self.end = min([ray.judged[-1].level for ray in measured] or [self.ray.limit], key=far)
-        tried = {each.level for ray in measured for each in (*ray.judged, *ray.known_failures)}
+        tried = {at for ray in measured for at, _ in _tallies(ray)}
         self.levels = sorted((at for at in tried if far(at) <= far(self.end)), key=far)
         self.runs = {m: [self._run(ray) for ray in rays[m] if ray.status != "not applicable"] for m in rays}
 
@@ -73,9 +74,11 @@ class Curves:
             state = "blocked" if ray.status == "blocked" else "unjudged"
             claimed = Bounds(start, start, start) if state == "blocked" else unknown
             return Run({"estimate": claimed, "halfway": unknown, "area": no_area}, survival, state)
-        for at, tally in ((p.level, p.tally) for p in (*ray.judged, *ray.known_failures) if p.level in counts):
-            counts[at] = counts[at][0] + tally.survived, counts[at][1] + tally.trials
-        curve, bounds = fit(counts, self._probability, ray.log), {}
+        for at, tally in _tallies(ray):
+            if at in counts:
+                counts[at] = counts[at][0] + tally.survived, counts[at][1] + tally.trials
+        curve = fit(counts, self._probability, ray.log)
+        bounds: dict[Statistic, Bounds] = {}
         survival[-len(counts) :] = curve.survival
         for name, refitted in curve.estimates.items():
             found = (ray.judged_to == self.end and getattr(ray, name)) or refitted
@@ -84,4 +87,10 @@ class Curves:
             bounds[name] = Bounds(sign * (self.end if found.value is None else found.value), low, high, known)
         state = "" if all(each.known for each in bounds.values()) else "past the range"
         # Means over different ranges cannot be compared.
-        return Run(bounds | {"area": no_area} if self.origins[1:] else bounds, survival, state)
+        if self.origins[1:]:
+            bounds["area"] = no_area
+        return Run(bounds, survival, state)
+
+
+def _tallies(ray: Boundary) -> list[tuple[float, Tally]]:
+    return [(at.level, at.tally) for at in ray.judged] + [(at.level, at.tally) for at in ray.known_failures]

@@ -55,7 +55,7 @@ class Study:
         """Each is a boundary's name and a sentence."""
         shown = self.differences.query("ahead != ''").groupby(["name", "method", "other", "ahead"], sort=False)
         return [
-            (name, f"{ahead} is ahead of {one if ahead == other else other} ({', '.join(rows.statistic)}).")
+            (str(name), f"{ahead} is ahead of {one if ahead == other else other} ({', '.join(rows.statistic)}).")
             for (name, one, other, ahead), rows in shown
         ] or [("", "No method is shown to be ahead of another. That does not show them to be equal.")]
 

@@ -47,10 +47,10 @@ def from_nothing(graph: Lowering, step_size: float) -> Floats:
 
 
 def _applied(op: str, operands: list[tuple[float, float]]) -> tuple[float, float]:
-    corners = [(low, 0.0, high) if low < 0 < high else (low, high) if low < high else (low,) for low, high in operands]
+    corners = [[low, 0.0, high] if low < 0 < high else [low, high] if low < high else [low] for low, high in operands]
     if op in ("lt", "le"):
         # The kernel rounds otherwise, so a near thing could go either way.
-        corners[0] = tuple(end * factor for end in corners[0] for factor in (0.999, 1.001))
+        corners[0] = [end * factor for end in corners[0] for factor in (0.999, 1.001)]
     values = [float(NUMPY[op](*map(np.float64, corner))) for corner in product(*corners)]
     if len(values) == 1:
         return values[0], values[0]

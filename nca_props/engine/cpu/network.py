@@ -52,7 +52,7 @@ def schedule_for(rule: Rule[Floats], padding: Padding) -> Schedule:
         return np.arange(-array.size, 0).reshape(array.shape) + np.float32(sum(value.size for value in values))
 
     numbered, neighbours = rule.convert(serials), np.delete(rule.filters.reshape(*rule.filters.shape[:2], 9), 4, 2)
-    filters = np.where(neighbours.any(2)[..., None, None] & (rule.filters != 0), numbered.filters, rule.filters)
+    filters = np.where(np.expand_dims(neighbours.any(2), (2, 3)) & (rule.filters != 0), numbered.filters, rule.filters)
     convention = tuple(value for name, value in vars(rule).items() if name not in ("filters", "layers"))
     key = convention, tuple(value.shape for value in values), filters.tobytes()
     shared = _scheduled(_Shape(key, replace(numbered, filters=filters)), padding)

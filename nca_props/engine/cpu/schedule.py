@@ -44,7 +44,8 @@ def schedule_of(graph: Lowering) -> Schedule:
     fields: dict[int, set[Node]] = defaultdict(set)
     margins: dict[int, int] = defaultdict(int)
     routines: list[list[Node]] = []
-    stages, first, reach, ring = [], 0, 0, max(life.after, 0)
+    stages: list[tuple[int, ...]] = []
+    first, reach, ring = 0, 0, max(life.after, 0)
     level = max(levels[node] for node in outputs + (resting or []))
 
     # From the last stage back, since each asks earlier ones for its fields.

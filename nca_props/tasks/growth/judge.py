@@ -95,12 +95,12 @@ class GrowthJudge(Judge):
     def failure(self, progress: Progress, breach: Breach | None) -> str:
         """The first description that fits."""
         state, errors, goal = progress.state, progress.recent["error"][-TREND_STEPS:], self.scores.goal
-        alive = np.count_nonzero(state.cells[..., ALPHA] > self.card.alive_threshold)
+        alive = int(np.count_nonzero(state.cells[..., ALPHA] > self.card.alive_threshold))
         if not alive:
             return "died"
         last = {name: values[-1:] for name, values in progress.recent.items()}
         if not self.met(last).all():
-            expected = np.count_nonzero(goal.rgba[:, ALPHA] > self.card.alive_threshold)
+            expected = int(np.count_nonzero(goal.rgba[:, ALPHA] > self.card.alive_threshold))
             if alive > 1.5 * expected:
                 return "overgrown"
             if misplaced := self._misplaced(state, whole=alive > 0.8 * expected and not self.met(last, "wound_error")):

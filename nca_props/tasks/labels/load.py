@@ -33,7 +33,7 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
     if card.canvas not in (None, (height, width)):
         raise InputError(f"{where}: the canvas is the images' size, {height}x{width}. Remove that line.")
     usual = {"recovery_steps": card.steps, "threshold": DICE_THRESHOLD if data.segmented else card.threshold}
-    fields = {key: value for key, value in usual.items() if key not in subject.card}
+    fields: dict[str, Any] = {key: value for key, value in usual.items() if key not in subject.card}
     fields |= {"canvas": (height, width), "data_hash": data.hash, "classes": classes, "logits": card.logits or classes}
     task = Labels(card.model_copy(update=fields), data)
     origins = dict.fromkeys({"canvas", "classes", "data_hash"} - set(subject.card), "read")

@@ -146,5 +146,5 @@ class Labels(Task):
         """A colour for each class: as ink on white, or over the image where a cell is not background."""
         grey, colours = image.mean(0).clip(0, 1)[..., None], COLOURS[classes % len(COLOURS)]
         if self.data.segmented:
-            return np.where(classes[..., None] > 0, 0.4 * grey + 0.6 * colours, grey)
+            return np.asarray(np.where(classes[..., None] > 0, 0.4 * grey + 0.6 * colours, grey))
         return np.asarray(1 - np.sqrt(grey) * (1 - colours))

@@ -31,12 +31,12 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
     card = validate(TextureCard, subject.card, where)
     if custom.module is not None or {"filters", "order"} <= set(subject.card):
         return own.completed(Texture(card), subject, custom)
-    (best, *rivals) = _forming(subject, card, custom) or [None]
-    if best is None:
+    if not (forming := _forming(subject, card, custom)):
         raise InputError(
             f"{where}: no common texture rule (identity, Sobel and Laplacian filters) forms a steady texture with "
             "these weights. Run its own code with --module, or state its filters, order and seed_noise in the card."
         )
+    best, *rivals = forming
     doubted = [key for key in best if any(rival[key] != best[key] for rival in rivals)]
     notes = [f"Other {' and '.join(doubted)} form a steady texture too. Check the commonest, which was kept."]
     origins = {key: "ambiguous" if key in doubted else "inferred" for key in best if key not in subject.card}
@@ -49,7 +49,7 @@ def start(subject: Subject, custom: Custom, device: str) -> Runner:
 
 def _forming(subject: Subject, card: TextureCard, custom: Custom) -> list[dict[str, Any]]:
     """The conventions under which the weights form a steady texture within the range of colours."""
-    options = {"filters": FILTERS, "order": ["interleaved", "blocks"]}
+    options: dict[str, list[Any]] = {"filters": FILTERS, "order": ["interleaved", "blocks"]}
     options |= {key: [getattr(card, key)] for key in options if key in subject.card}
     find_network(subject.tensors, card.weights)
     found = []

@@ -66,7 +66,7 @@ def sparse_backward(rule: Rule[Tensor], rollouts: Sequence[Rollout], power: floa
     paddings = {rollout.world.padding for rollout in rollouts}
     compiled = {each: (schedule_for(arrays, each), *derivative_of(arrays, each)) for each in paddings}
     shapes = np.diff(compiled[paddings.pop()][2].starts[1:]).reshape(-1, 2)
-    ends = np.float32(rule.clamp or (-np.inf, np.inf))
+    ends = np.array(rule.clamp or (-np.inf, np.inf), np.float32)
 
     def one(rollout: Rollout) -> tuple[Scored, Floats]:
         world, gradient = rollout.world, aligned(shapes.prod(1).sum())
