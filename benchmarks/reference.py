@@ -30,9 +30,9 @@ def model(zoo, name, device="cpu"):
         return nca
     if name.startswith("snail"):
         return nca_props.load(name, device=device)
-    return nca_props.load(
-        zoo / "distill" / f"{name}.json", zoo / "distill" / f"{name.split('-')[0]}.png", device=device
-    )
+    # The tables were scored against these images multiplied by their alpha once more.
+    target, card = zoo / "distill" / f"{name.split('-')[0]}.png", {"colour": "premultiplied"}
+    return nca_props.load(zoo / "distill" / f"{name}.json", target, card=card, device=device)
 
 
 def agreement(nca, row, trials):

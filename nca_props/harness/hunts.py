@@ -88,7 +88,9 @@ class GuidedSearches:
         hunt = Hunt(name=name, title=f"weak spot: {placement.name}", goal="weak spot", searched="")
         if not safe.last:
             return [hunt.model_copy(update={"note": self._why_not(placement.ray)})]
-        base, extent = safe.conditions[-1], self._extent(safe.name, safe.last)
+        # The guess reaches past what a bracket certifies, and here no shrinking will bring the level back inside.
+        level = safe.last - safe.last // 8
+        base, extent = safe.conditions[level], self._extent(safe.name, level)
         strategy = conditions(context.runner, **{key: [value] for key, value in base.items()}, **placement.region)
         sampler = context.sampler("weak spot", placement.name, budget=context.profile.hunt_budget)
         # These trials are cheap beside those of a combination, so there are more.
@@ -97,7 +99,7 @@ class GuidedSearches:
         failure = falsify(strategy, sampler, bar, shares(ALPHA), examples, sampler.budget / 8, rng, guided=True)
         sampler.sample([base] * (ALONE_TRIALS if failure else 0))
         alone = {f"{extent}, placed at random": base}
-        found = [self._combination(name, failure, alone, sampler, {safe.name: safe.last})] if failure else []
+        found = [self._combination(name, failure, alone, sampler, {safe.name: level})] if failure else []
         searched = f"{extent}; {region_text(placement.region, context.runner.space)}"
         hunt = hunt.model_copy(update={"searched": searched, "trials": sampler.trials, "found": found})
         if not (grid := placement.plane):

@@ -17,7 +17,8 @@ TRAINING_AIDS = (
     r"\b(disc|discrim\w*|critic|adversar\w*|opt|optim\w*|scheduler|scaler|loss|losses|criterion|vgg|lpips|perceptual"
     r"|metrics?|callbacks|history|pool|target|seed)\b"
 )
-COMPUTED = r"\b(parametrizations|orig)\b"
+COMPUTED = r"\b(parametrizations|orig(?! mod))\b"
+"""torch.compile's prefix `_orig_mod` is no such part."""
 ROLES = {
     "a norm": r"\b(\w*norm|bn|ln|gn|running)\b",
     "a gate or a gain": r"\b(gat(e|es|ing)|gain|scale|alpha|beta|gamma|leak|rezero)\b",

@@ -67,8 +67,7 @@ def safe_level(conditions: Sequence[Condition], sampler: Sampler) -> int:
     # On a shallow curve a few lucky trials go too far, so back off until a longer look agrees.
     while level and fails(level, ALONE_TRIALS):
         level -= max(level // 12, 1)
-    # Sixteen survivals still reach past what a bracket certifies, and a part must be inside that to hold alone.
-    return level - level // 8
+    return level
 
 
 def interactions(

@@ -158,6 +158,16 @@ def test_an_update_that_is_divided_by_the_rate_is_given_the_rate():
     torch.testing.assert_close(after, state + 4 * fires)
 
 
+@pytest.mark.parametrize(("rate", "gain"), [(0.25, 1), (0.75, 3)])
+def test_a_module_that_acts_otherwise_at_some_rates_is_given_the_rate(rate, gain):
+    def boosted(x, fire_rate=0.5):
+        return x + (torch.rand_like(x[:, :1]) < fire_rate) * (3 if fire_rate > 0.6 else 1)
+
+    after, fires = step(model := opened(boosted, channels=2), state := lively(2, 9, 9), rate)
+    torch.testing.assert_close(after, state + gain * fires)
+    assert (model.program_for(replace(model.own, fire_rate=rate)) is model.program) == (gain == 1)
+
+
 def test_an_attribute_that_only_sounds_like_a_rate_keeps_its_value():
     class Burning(nn.Module):
         def __init__(self):

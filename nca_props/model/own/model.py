@@ -108,12 +108,19 @@ class OwnModel:
         @torch.no_grad()
         def traced(knobs: Knobs) -> Program | None:
             module, state = under(self.step, knobs), lively(self.channels, self.grid) - 0.45
-            with blamed_on("Your module"):
-                found = trace(module, self.channels, self.grid)
-                program = None if found.refusal else pruned(found.program)
+
+            def fitting(program: Program | None) -> Program | None:
                 return program if program and agree(module, under(Interpreter(program), knobs), state) else None
 
-        return lru_cache(64)(lambda knobs: self.program if knobs == self.own else traced(knobs))
+            # Most modules use their rate only to fire, and a program takes that as an input.
+            reusable = self.step.dial and self.step.firing.by_cell and knobs.fire_rate != self.fire_rate < 1
+            with blamed_on("Your module"):
+                if reusable and (usual := fitting(self._traced(replace(knobs, fire_rate=self.fire_rate)))):
+                    return usual
+                found = trace(module, self.channels, self.grid)
+                return None if found.refusal else fitting(pruned(found.program))
+
+        return lru_cache(256)(lambda knobs: self.program if knobs == self.own else traced(knobs))
 
     @cached_property
     def _rewritten(self) -> Callable[[Program, Padding | None, float, bool], Program | None]:

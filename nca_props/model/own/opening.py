@@ -41,7 +41,7 @@ def open_module(
     call, grid = find_call(module, tensors or {}, contract)
     with blamed_on("Your module"):
         counter = _counter(call, grid)
-        step, keyed, dial = steered(call, grid)
+        step, keyed = steered(call, grid)
         own = Knobs(step.firing.rate, own=tuple(sorted(contract.axes.items())))
         if size := _step_size_argument(step, own, grid):
             step, own = replace(step, takes_step_size=True), replace(own, step_size=size)
@@ -61,7 +61,7 @@ def open_module(
     notes += [
         f"Its attribute {name[1:]} is set to 1, so that a call is one step." for name in call.arguments if "." in name
     ]
-    if dial and dial.inverted:
+    if (dial := step.dial) and dial.inverted:
         notes.append(
             f"Your module's {dial.name.lstrip('.')} is inverted: a higher number fires fewer cells. Here fire_rate is "
             f"always the share of cells that fire, which for your module's own setting is {own.fire_rate:g}."

@@ -57,21 +57,17 @@ class Experiment:
         return self.recorded((), None, 0)[1]
 
 
-def steered(call: Call, grid: tuple[int, ...]) -> tuple[OwnStep, bool, Dial | None]:
-    """The step; whether all its draws are keyed; and where it takes a fire rate."""
+def steered(call: Call, grid: tuple[int, ...]) -> tuple[OwnStep, bool]:
+    """The step, and whether all its draws are keyed."""
     run = Experiment(OwnStep(call), lively(call.channels, grid), {})
     firing = _firing(run)
-    dial, other, there = _dial(run) or (None, run, firing)
-    # Steering does all that the dial does, unless there is no gate without it, or it also scales the update.
-    passed = dial and not (firing.gates and torch.equal(_at(run, firing, firing.on), _at(other, there, there.on)))
-    if passed:
-        run, firing = other, replace(there, rate=firing.rate)
+    dial, run, there = _dial(run) or (None, run, firing)
     layouts, unseen = _layouts(run), _generators(run)
     numpy = "numpy" in _generators(replace(run, step=replace(run.step, exchanges={})))
     # torch's generator is always seeded, in case the module draws from it only now and then.
     step = OwnStep(call, layouts=layouts, generators={"torch", *unseen}, exchanges=NUMPY if numpy else {})
     keyed = not unseen and len(layouts) == len(run.draws)
-    return replace(step, firing=firing, dial=dial if passed else None), keyed, dial
+    return replace(step, firing=replace(there, rate=firing.rate), dial=dial), keyed
 
 
 def _dial(run: Experiment) -> tuple[Dial, Experiment, Firing] | None:

@@ -58,7 +58,7 @@ class OwnStep:
     """Whether every torch operation is looked at too, for other draws and for devices."""
     firing: Firing = Firing()
     dial: Dial | None = None
-    """Only where steering is not enough, as when the update is divided by the rate."""
+    """It is always set, since a module may do more with its rate than fire, such as divide the update by it."""
     takes_step_size: bool = False
 
     @property

@@ -38,12 +38,11 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
         return replace(subject, card=fields, origins=origins)
     task = Pathfinding(card)
     model = _module(task, subject, custom, "cpu")
-    read = own.facts_of(model, task.card, subject.card)
-    if model.step.fired_by_us:
-        # A module that draws no mask is fired at its convention's rate.
-        read.pop("fire_rate", None)
-    inferred = dict.fromkeys(read.keys() - unused, "inferred")
-    return replace(subject, card=fields | read, origins=origins | inferred, notes=[*model.notes])
+    rate = own.facts_of(model, task.card, subject.card).get("fire_rate")
+    # A module that draws no mask is fired at its convention's rate.
+    if rate and not model.step.fired_by_us:
+        fields["fire_rate"], origins["fire_rate"] = rate, "inferred"
+    return replace(subject, card=fields, origins=origins, notes=[*model.notes])
 
 
 def start(subject: Subject, custom: Custom, device: str) -> Runner:
@@ -53,7 +52,9 @@ def start(subject: Subject, custom: Custom, device: str) -> Runner:
     if custom.module is None:
         engine, traits = DenseEngine(built_in(subject.tensors, card, device), device), Traits()
     else:
-        model = _module(task, subject, custom, device).named_by(card)
+        model = _module(task, subject, custom, device)
+        # A maze's card has no padding or step size, so the module's own stand.
+        task.card = task.card.model_copy(update={"padding": model.own.padding, "step_size": model.own.step_size})
         engine, traits = DenseEngine(model, device, "module", model.keyed, model.alone), own.traits_of(model)
     channels = engine.channels - task.inputs * card.masks
     first = 0 if card.masks else task.inputs

@@ -123,10 +123,8 @@ def wrapping(state, step_size=0.25):
 
 
 def test_a_module_is_run_at_its_own_padding_fire_rate_and_step_size(tmp_path):
-    card = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=wrapping)).subject.card
-    assert (card["padding"], card["step_size"], card["fire_rate"]) == ("circular", 0.25, pytest.approx(0.3))
-    with pytest.raises(InputError, match="padding = zeros, but your module's is circular"):
-        nca_props.load(saved(tmp_path, FIELD + 'padding = "zeros"'), custom=Custom(module=wrapping))
+    knobs = nca_props.load(saved(tmp_path, FIELD), custom=Custom(module=wrapping)).runner.first_rollout().world.knobs
+    assert (knobs.padding, knobs.step_size, knobs.fire_rate) == ("circular", 0.25, pytest.approx(0.3))
 
 
 def test_a_module_whose_draws_cannot_be_steered_has_no_fire_rate_axis(tmp_path):

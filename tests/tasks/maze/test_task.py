@@ -96,8 +96,8 @@ def test_a_failed_claim_names_a_small_maze_but_keeps_its_own_counterexample(tmp_
 def test_all_that_is_planned_is_a_condition(tmp_path, card):
     task = nca_props.load(saved(tmp_path, card, bfs_weights())).runner
     planned = [ray.at(level) for ray in task.space.rays for level in ray.levels]
-    planned += [settings for group in task.matrix() for settings in group.rows.values()]
-    planned += [plane.at(x, y) for plane in task.maps() for x in plane.xs for y in plane.ys]
+    planned += [settings for group in task.plan.matrix() for settings in group.rows.values()]
+    planned += [plane.at(x, y) for plane in task.plan.maps() for x in plane.xs for y in plane.ys]
     assert len({task.space.condition(settings) for settings in planned}) > 100
 
 
