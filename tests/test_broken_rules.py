@@ -3,7 +3,7 @@
 import broken
 import numpy as np
 import pytest
-from commands import nca_props, stored
+from commands import in_process, stored
 
 from nca_props import Custom, load
 
@@ -35,8 +35,7 @@ FAULTS = {
 
 
 @pytest.fixture
-def checkpoint(tmp_path, fault, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", broken.__file__.removesuffix("broken.py"))
+def checkpoint(tmp_path, fault):
     np.save(tmp_path / "target.npy", broken.TARGET)
     np.savez(tmp_path / "model.npz", unused=np.zeros(broken.CHANNELS))
     (tmp_path / "model.toml").write_text(CARD + f"fire_rate = {1.0 if fault == 'NeedsSynchrony' else 0.5}\n")
@@ -46,7 +45,7 @@ def checkpoint(tmp_path, fault, monkeypatch):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_right_property_fails(checkpoint, fault):
     arguments = ["--module", f"broken:{fault}", "--profile", "quick", "-n", "0", "-k", "test_claims"]
-    result = nca_props(checkpoint.parent, "check", checkpoint, *arguments)
+    result = in_process(checkpoint.parent, "check", checkpoint, *arguments)
     assert result.returncode == bool(FAULTS[fault][0]), result.stderr
     verdicts = stored(checkpoint.parent / "reports/model/partial")["verdicts"]
     failures = {v["name"]: v["counterexample"] for v in verdicts if v["status"] in ("failed", "blocked")}

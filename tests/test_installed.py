@@ -94,12 +94,6 @@ def project(tmp_path):
     return folder
 
 
-def test_from_a_wheel_the_docs_can_be_followed(tmp_path, project):
-    shell = installed(tmp_path, f"python -m build --wheel --no-isolation . && {PIP} dist/*.whl")
-    follow_the_quickstart(shell, project)
-    extend_it_as_documented(shell, project)
-
-
 OWN_PROJECT = {
     "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\n',
     "nca.ini": "[pytest]\nnca_checkpoint = model.pt\nnca_target = target.png\nnca_module = authors:Torus\n",
@@ -117,9 +111,7 @@ def test_cuts(nca, shape):
 }
 
 
-def test_from_a_git_url_a_project_uses_the_fixture(tmp_path, project):
-    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a"
-    shell = installed(tmp_path, f'{commit} && {PIP} "git+file://$PWD"')
+def use_the_fixture(shell, project):
     assert "grow its target" in shell("nca-props check --profile quick -k grow -n 0", project)
     for name, text in OWN_PROJECT.items():
         (project / name).write_text(text)
@@ -129,3 +121,12 @@ def test_from_a_git_url_a_project_uses_the_fixture(tmp_path, project):
     assert not (project / "reports").exists()
     assert "1 passed" in shell("pytest -n 1 -c nca.ini --nca-profile=quick test_model.py", project)
     assert (project / "reports" / "model" / "partial" / "report.json").is_file()
+
+
+def test_installed_from_a_git_url_the_docs_can_be_followed(tmp_path, project):
+    # pip builds a wheel from the URL, so this tries both. Each installation compiles the kernel anew.
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a"
+    shell = installed(tmp_path, f'{commit} && {PIP} "git+file://$PWD"')
+    use_the_fixture(shell, shutil.copytree(project, tmp_path / "another"))
+    follow_the_quickstart(shell, project)
+    extend_it_as_documented(shell, project)

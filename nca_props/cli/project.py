@@ -8,24 +8,22 @@ from typing import Any
 import pytest
 from _pytest.config.findpaths import locate_config
 
-from nca_props.plugin.options import CODE, HELP, flag, from_arguments, from_table, table_of
+from nca_props.plugin.options import CODE, HELP, flag, from_arguments, from_table, refuse_misplaced, table_of
 from nca_props.records.errors import InputError
 
 
 def project_settings() -> tuple[Path, dict[str, Any]]:
     """The folder of the configuration file that pytest would use here, and what that file sets."""
     try:
-        _, path, _, passed_over = locate_config(Path.cwd(), [])
+        _, path, _, _ = locate_config(Path.cwd(), [])
         table = table_of(path) if path else {}
         addopts = table.get("addopts", [])
         words = shlex.split(addopts) if isinstance(addopts, str) else list(map(str, addopts))
     except (pytest.UsageError, pytest.fail.Exception, ValueError, TypeError, AttributeError, OSError) as error:
         raise InputError(f"pytest's configuration for this folder cannot be read: {error}") from None
+    refuse_misplaced(path)
     if path is None:
         return Path.cwd(), {}
-    for other in map(path.with_name, passed_over):
-        if from_table(table_of(other), path.parent, other):
-            raise InputError(f"{other} has nca_ settings, but pytest reads {path.name} instead. Move them there.")
     added = from_arguments(_parsed_addopts(words, path), path.parent, path.parent)
     return path.parent, from_table(table, path.parent, path) | added
 

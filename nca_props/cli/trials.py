@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nca_props.cli.options import Checkpoint, Device, Module, Rng, Target, Task
+from nca_props.cli.options import Device, Module, Rng, Target, Task
 from nca_props.records.condition import Case
 from nca_props.records.errors import InputError
 from nca_props.records.writing import write_files
@@ -22,7 +22,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 def run(
     context: typer.Context,
-    checkpoint: Checkpoint,
+    checkpoint: Annotated[
+        str | None, typer.Argument(help="A path or a bundled name. A --module that has no weights needs none.")
+    ] = None,
     target: Target = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE ...", help="The condition, such as noise=0.05.")
@@ -46,9 +48,11 @@ def run(
     from nca_props.search.tally import Tallier
 
     # Only the first pair after --set reaches the option. The others arrive as arguments, perhaps before the checkpoint.
-    words = [checkpoint, *context.args]
-    named = next((word for word in words if "=" not in word or Path(word).exists()), checkpoint)
-    words.remove(named)
+    words = [checkpoint, *context.args] if checkpoint else []
+    if named := next((word for word in words if "=" not in word or Path(word).exists()), None):
+        words.remove(named)
+    elif not module:
+        raise InputError("Name a checkpoint, or a bundled model such as snail-regenerate.")
     pairs = _pairs([*(settings or []), *words])
     nca = load(named, target, Custom(module=module, task=task), rng=rng, device=device)
     condition = nca.condition(pairs)

@@ -3,6 +3,7 @@
 import dis
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from nca_props.records.axis import coordinates
@@ -80,5 +81,8 @@ def statement(runner: Runner, conditions: Sequence[Condition], predicate: Predic
 
 def _asserts(function: Callable[..., Any]) -> bool:
     """Whether returning nothing is a pass. Otherwise a forgotten `return` would make a check that cannot fail."""
-    steps = dis.get_instructions(function) if hasattr(function, "__code__") else ()
-    return any("assert" in f"{step.opname} {step.argrepr}".lower() for step in steps if step.opname != "LOAD_CONST")
+    steps = list(dis.get_instructions(function)) if hasattr(function, "__code__") else []
+    asserting = ("assert" in f"{step.opname} {step.argrepr}".lower() for step in steps if step.opname != "LOAD_CONST")
+    # Python 3.12 and 3.13 return a constant in one instruction.
+    given = [(a if b.opname == "RETURN_VALUE" else b) for a, b in pairwise(steps) if b.opname.startswith("RETURN_")]
+    return any(asserting) and not any(step.argval is True for step in given)

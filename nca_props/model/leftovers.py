@@ -77,5 +77,13 @@ def left_over(unused: Shapes) -> InputError:
     )
 
 
+def twins_note(tested: str, *others: str) -> str:
+    """From the prefixes of a checkpoint's copies of one network."""
+    return (
+        f'The checkpoint holds {len(others) + 1} networks of one shape, and "{tested}" is tested. '
+        f'For another, put weights = "{others[0]}" in the card.'
+    )
+
+
 def _role(name: str) -> str | None:
     return next((role for role, pattern in ROLES.items() if is_named(name, pattern)), None)

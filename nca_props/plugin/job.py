@@ -34,6 +34,9 @@ def make_jobs(config: pytest.Config) -> list[Job]:
     given, custom = options.read(config), custom_code(config)
     jobs: list[Job] = []
     with usage_errors():
+        # With -c, as under `check`, the choice of file was deliberate.
+        if not (given.checkpoint or custom.module or config.option.inifilename):
+            options.refuse_misplaced(config.inipath)
         for checkpoint in expand(given.checkpoint) or (None,):
             subject = load_subject(checkpoint, given.target, custom)
             taken = [Path(job.folder) for job in jobs]

@@ -1,5 +1,6 @@
 """The --nca- options. Each can also stand in pytest's configuration, as nca_checkpoint and so on."""
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,6 +28,8 @@ HELP = {
 KEYS = {f"nca_{name}": name for name in HELP}
 CODE = ("module", "task")
 PATHS = ("checkpoint", "target", "report_dir", "baseline")
+CONFIGURATIONS = "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"
+SETTING = re.compile(rf"^[ \t]*((?:{'|'.join(KEYS)})(?=\s*[=:])|\[(?:tool[.:])?nca(?:[-_]props)?\])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,19 @@ def _given(config: pytest.Config) -> dict[str, Any]:
 def table_of(path: Path) -> dict[str, Any]:
     """A configuration file as pytest reads it. pytest has no public way to list its keys."""
     return {key: entry.value for key, entry in (load_config_dict_from_file(path) or {}).items()}
+
+
+def refuse_misplaced(read: Path | None) -> None:
+    """Settings in a file or a section that pytest passes over would leave another model to be tested."""
+    between = [folder for folder in (Path.cwd(), *Path.cwd().parents) if read and folder.is_relative_to(read.parent)]
+    files = {folder / name for folder in between or [Path.cwd()] for name in CONFIGURATIONS}
+    for file in sorted(filter(Path.is_file, files)):
+        for word in SETTING.findall(file.read_text("utf-8", "replace")):
+            if not (file == read and word in table_of(file)):
+                raise InputError(
+                    f"{file} has {word}, where pytest does not read it. Write nca_checkpoint and the like in "
+                    f"{read or 'pytest.ini'}, under [pytest], or in pyproject.toml under [tool.pytest.ini_options]."
+                )
 
 
 def from_table(table: Mapping[str, Any], folder: Path, where: object) -> dict[str, Any]:

@@ -18,7 +18,10 @@ FORMAT = 2
 
 def read_report(path: Path) -> Report:
     """From report.json, or the folder that holds it."""
-    return _read(Report, path / "report.json" if path.is_dir() else path, "report")
+    file = path / "report.json" if path.is_dir() else path
+    if not file.exists() and (partial := file.with_name("partial")).is_dir():
+        raise InputError(f"{file.parent} has no full report. To use that of the last partial run, name {partial}.")
+    return _read(Report, file, "report")
 
 
 def read_counterexample(path: Path) -> SavedCounterexample:

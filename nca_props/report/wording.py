@@ -97,7 +97,7 @@ def failure_text(header: Header, verdict: Verdict, folder: Path | None) -> str:
             f"{found.description} (held out: {found.setting.held_out_text})"
         ),
         "confirmed": confirmation(header, found),
-        "whole claim": evidence_text(verdict),
+        "all trials": evidence_text(verdict),
         "replay": replay_command(found, folder) if folder else "",
         "note": verdict.note,
     }
@@ -119,7 +119,9 @@ def evidence_text(verdict: Verdict) -> str:
         return f"not falsified in {counted(verdict.conditions, 'condition')}" * (verdict.status == "held")
     verb = "met the check" if verdict.predicate else "survived"
     samples = f", on {counted(count, 'distinct sample')}" if (count := verdict.evidence.samples) else ""
-    return f"{survival(verdict.evidence)} {verb} ({interval_text(verdict.evidence)}){samples}"
+    # A condition that fails is tried again, so then the trials are no fair sample of the claim's region.
+    reading = "with repeats of what failed" if verdict.counterexample else interval_text(verdict.evidence)
+    return f"{survival(verdict.evidence)} {verb} ({reading}){samples}"
 
 
 def by_construction(verdict: Verdict) -> bool:
@@ -130,7 +132,7 @@ def verdict_text(verdict: Verdict) -> str:
     """What follows a claim's statement."""
     evidence = evidence_text(verdict)
     if verdict.counterexample:
-        return f"fails at {verdict.counterexample.description}" + f"; over the whole claim, {evidence}" * bool(evidence)
+        return f"fails at {verdict.counterexample.description}" + f"; in all, {evidence}" * bool(evidence)
     return (". " if verdict.note[:1].isupper() else "; ").join(filter(None, [evidence, verdict.note]))
 
 

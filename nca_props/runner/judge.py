@@ -83,7 +83,9 @@ class Judge:
 
     def verdict(self, progress: Progress) -> Outcome:
         trial, cost = self.trial, max(progress.cost, progress.steps, 1)
-        shared: dict[str, Any] = {"clipped": trial.episode.clipped, "cost": cost, "state": progress.state}
+        # A wound with no body to take from would be survived by any model.
+        clipped = trial.episode.clipped or bool(trial.cuts and not len(trial.body.weights))
+        shared: dict[str, Any] = {"clipped": clipped, "cost": cost, "state": progress.state}
         shared["sample"] = trial.episode.sample
         if not progress.finite:
             return Outcome(False, np.inf, "non-finite", least_threshold=np.inf, strain=np.log(1e6), **shared)

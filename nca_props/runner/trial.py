@@ -255,8 +255,17 @@ class Trial:
             if axis.shock and axis.key in condition:
                 generator = np.random.default_rng(keyed.key_for(world.rng, axis.key))
                 with blamed_on(source := f"The shock of your axis {axis.key}"):
-                    state = self.patch(axis.shock(self.array(state), condition[axis.key], generator), source)
+                    shocked = self.patch(axis.shock(self.array(state), condition[axis.key], generator), source)
+                state = self._with_inputs_of(state, shocked, source) if self.task.inputs else shocked
         return state
+
+    def _with_inputs_of(self, before: Patch, shocked: Patch, source: str) -> Patch:
+        inputs, cells = self.task.inputs, before.on(self.world.canvas)
+        changed = cells != shocked.cells
+        if changed[..., :inputs].any() and cells[..., inputs:].any() and not changed[..., inputs:].any():
+            raise InputError(f"{source} changes only the inputs, which no shock may. Use Episode(change=...) for that.")
+        cells[..., inputs:] = shocked.cells[..., inputs:]
+        return Patch(cells)
 
     def _tell(self, event: str, progress: Progress) -> None:
         if self.watcher:

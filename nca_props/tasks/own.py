@@ -1,7 +1,7 @@
 """Loading a task that is written against the public protocol, and the model to run under it."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +12,16 @@ import numpy as np
 from nca_props.engine.choice import engine_for
 from nca_props.model.card import card_path, checked, one_of, validate
 from nca_props.model.convention import Convention, build_rule
-from nca_props.model.custom import Custom
+from nca_props.model.custom import Custom, OwnAxis
 from nca_props.model.network import find_network
 from nca_props.model.rule import Alive, Layer
 from nca_props.model.subject import Subject
+from nca_props.records.axis import Axis
 from nca_props.records.domain import Number
 from nca_props.records.errors import InputError, blamed_on
 from nca_props.runner.card import TrialCard
 from nca_props.runner.runner import Runner, Traits
-from nca_props.runner.task import NOTHING, Task
+from nca_props.runner.task import NOTHING, Criterion, Task
 from nca_props.runner.trial import begin
 
 if TYPE_CHECKING:
@@ -138,4 +139,12 @@ def _task(given: Any) -> Task:
         task = code() if inspect.isclass(code) and issubclass(code, Task) else copy(code)
     if not isinstance(task, Task):
         raise InputError(f"The task {given} is neither a subclass of nca_props.Task nor an instance of one.")
+    for name, kinds in {"axes": (OwnAxis, Axis), "common": (str,), "swept": (str,), "criteria": (Criterion,)}.items():
+        held = getattr(task, name)
+        parts = held.values() if isinstance(held, Mapping) else held
+        if isinstance(held, str) or not isinstance(held, Collection) or not all(isinstance(p, kinds) for p in parts):
+            form = "a dictionary" if name == "criteria" else "a list"
+            raise InputError(f"{type(task).__name__}.{name} must be {form} of {kinds[0].__name__}, not {held!r:.60}.")
+    if "error" in task.criteria:
+        raise InputError(f"{type(task).__name__}.criteria has error, whose limit is `threshold`. Put that in defaults.")
     return task

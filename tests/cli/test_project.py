@@ -68,10 +68,25 @@ def test_a_setting_that_would_not_take_effect_is_refused(tmp_path, below, lines,
         settings_for_check({}, False)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pyproject.toml", "[tool.nca-props]\ncheckpoint = 'a.pt'"),
+        ("pyproject.toml", "[tool.pytest.ini-options]\nnca_checkpoint = 'a.pt'"),
+        ("pyproject.toml", "[pytest]\nnca_checkpoint = 'a.pt'"),
+        ("pytest.ini", "[tool:pytest]\nnca_checkpoint = a.pt"),
+    ],
+)
+def test_so_are_settings_in_a_section_that_pytest_does_not_read(tmp_path, below, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="where pytest does not read it"):
+        settings_for_check({}, False)
+
+
 def test_so_are_settings_that_pytest_passes_over_and_code_in_a_conftest(tmp_path, below):
     (tmp_path / "pytest.ini").touch()
     (tmp_path / "tox.ini").write_text("[pytest]\nnca_checkpoint = a.pt")
-    with pytest.raises(InputError, match=r"pytest reads pytest\.ini instead"):
+    with pytest.raises(InputError, match=r"tox\.ini has nca_checkpoint, where pytest does not read it"):
         settings_for_check({}, False)
     (tmp_path / "tox.ini").unlink()
     (tmp_path / "conftest.py").write_text("def pytest_nca_custom(): ...")

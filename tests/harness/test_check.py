@@ -190,10 +190,18 @@ def forgets_to_return(trial):
     _ = trial.error < 1
 
 
+def returns_only_success(trial):
+    assert trial.state is not None
+    if trial.survived:
+        return True
+    return None
+
+
 @pytest.mark.parametrize(
     ("holds", "message"),
     [
         (forgets_to_return, "returned None"),
+        (returns_only_success, "returned None"),
         (lambda trial: trial.state < 100, r"\.all\(\)"),
         (lambda trial: trial.state.max(), r"returned \d"),
         (True, "function of one trial"),

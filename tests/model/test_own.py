@@ -168,6 +168,29 @@ def test_a_module_that_acts_otherwise_at_some_rates_is_given_the_rate(rate, gain
     assert (model.program_for(replace(model.own, fire_rate=rate)) is model.program) == (gain == 1)
 
 
+@pytest.mark.parametrize("seed", [torch.manual_seed, np.random.seed, random.seed])
+def test_a_step_that_seeds_a_generator_is_refused(seed):
+    def reseeding(x):
+        seed(0)
+        return x + (torch.rand_like(x[:, :1]) < 0.5)
+
+    with pytest.raises(InputError, match="seeds a global random generator"):
+        opened(reseeding, channels=2)
+
+
+def test_a_rate_that_is_itself_drawn_is_left_to_the_module():
+    model = opened(lambda x: x + (torch.rand_like(x[:, :1]) < random.uniform(0.1, 0.5)), channels=2)
+    assert ("fire_rate" in model.fixed, model.fire_rate) == (True, pytest.approx(0.3, abs=0.04))
+
+
+def test_of_two_networks_that_fit_a_note_says_which_is_loaded():
+    saved = {f"{prefix}.weight": np.full((2, 2), value, np.float32) for value, prefix in enumerate(("best", "last"))}
+    (module, notes), (other, none) = (build(nn.Linear(2, 2, False), saved, prefix, "cpu") for prefix in ("", "last."))
+    assert (module.weight.sum(), other.weight.sum()) == (0, 4)
+    assert '"best." is tested. For another, put weights = "last."' in notes[0]
+    assert "networks" not in " ".join(none)
+
+
 def test_an_attribute_that_only_sounds_like_a_rate_keeps_its_value():
     class Burning(nn.Module):
         def __init__(self):

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from commands import in_process, stored
 from commands import nca_props as command
-from commands import stored
 from voxels import Pillar, Voxels, pillar
 
 import nca_props
@@ -40,6 +40,44 @@ class Still(Task):
 
 def still(task=Still, **more):
     return nca_props.load(lambda state: state * 1, task=task, profile="quick", **more)
+
+
+def changed(**attributes):
+    return type("Changed", (Still,), attributes)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"axes": OwnAxis("dents", origin=0, searched=(0, 9))}, "axes must be a list of OwnAxis"),
+        ({"common": "steps"}, "common must be a list of str"),
+        ({"criteria": {"mass": 3}}, "criteria must be a dictionary of Criterion"),
+        ({"criteria": {"error": Criterion(at_least=0)}}, "whose limit is `threshold`"),
+    ],
+)
+def test_a_task_that_is_written_amiss_is_refused(attributes, message):
+    with pytest.raises(InputError, match=message):
+        still(changed(**attributes))
+
+
+def test_an_own_shock_leaves_the_inputs_alone_and_may_not_be_about_them():
+    def under(shock):
+        return still(changed(axes=[OwnAxis("fade", origin=0, searched=(0, 1), shock=shock)])).run(fade=0.5)
+
+    assert under(lambda state, level, generator: state * level).state[:, 0].tolist() == [1, 0.5]
+    with pytest.raises(InputError, match="changes only the inputs"):
+        under(lambda state, level, generator: state * [[level], [1]])
+
+
+def test_a_wound_on_an_empty_body_satisfies_no_claim():
+    nca = still(changed(start=lambda *_: Episode(np.ones((2, 20)), body=np.zeros(20))))
+    assert (nca.run().holds, nca.run(severity=0.5).holds) == (True, False)
+
+
+def test_run_needs_no_checkpoint_for_a_module_without_weights(tmp_path):
+    code = "--task", f"{EXAMPLE}:Voxels(channels=6)", "--module", f"{EXAMPLE}:Pillar"
+    assert "1 of 1" in in_process(tmp_path, "run", *code, "--set", "steps=24", "fire_rate=1", "--trials", 1).stdout
+    assert in_process(tmp_path, "run", "--set", "steps=24").returncode == 2
 
 
 def test_the_pillar_is_built_block_for_block():

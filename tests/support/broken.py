@@ -4,6 +4,8 @@ They all paint a small target, half of its cells at a step. A cell holds RGBA, i
 the pattern's age plus one, so that the usual seed is the cell at offset 0 and age 0.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 
@@ -13,26 +15,29 @@ TARGET = np.stack([DY < 0, DX < 0, (DY + DX) % 2, np.ones_like(DY)], -1).astype(
 GROWN = 40
 
 
+@lru_cache(8)
+def pattern(seed, canvas):
+    rows, columns = DY + seed[0], DX + seed[1]
+    inside = (rows >= 0) & (rows < canvas[0]) & (columns >= 0) & (columns < canvas[1])
+    cells = np.zeros((*canvas, CHANNELS), np.float32)
+    cells[rows[inside], columns[inside]] = np.dstack([TARGET, DY + 1, DX + 1, np.ones_like(DY)])[inside]
+    return cells
+
+
 class Sound(torch.nn.Module):
     def forward(self, x, fire_rate=0.5):
-        fires = (torch.rand(len(x), *x.shape[2:], 1) < fire_rate).numpy()
-        states = [
-            self.step(state, mask, fire_rate) for state, mask in zip(x.movedim(1, -1).numpy(), fires, strict=True)
-        ]
-        return torch.from_numpy(np.stack(states)).movedim(-1, 1)
+        fires = torch.rand(*x.shape[2:], 1).numpy() < fire_rate
+        (state,) = x.numpy().transpose(0, 2, 3, 1)
+        return torch.from_numpy(self.step(state, fires, fire_rate).transpose(2, 0, 1)[None])
 
     def step(self, state, fires, fire_rate):
-        y, x = np.unravel_index(state[..., 3].argmax(), state.shape[:2])
+        y, x = divmod(int(state[..., 3].argmax()), state.shape[1])
         if state[y, x, 3] < 0.5:
             return np.zeros_like(state)
         seed = y - round(state[y, x, 4] - 1), x - round(state[y, x, 5] - 1)
         age = round(state[..., 6].max())
-        cells = np.dstack([TARGET, DY + 1, DX + 1, np.full_like(DY, age + 1)])
-        cells[..., :3] *= self.brightness(seed, state.shape[:2], age, fire_rate)
-        rows, columns = DY + seed[0], DX + seed[1]
-        inside = (rows >= 0) & (rows < state.shape[0]) & (columns >= 0) & (columns < state.shape[1])
-        painted = np.zeros_like(state)
-        painted[rows[inside], columns[inside]] = cells[inside]
+        light = self.brightness(seed, state.shape[:2], age, fire_rate)
+        painted = pattern(seed, state.shape[:2]) * np.float32([light, light, light, 1, 1, 1, age + 1])
         return np.where(self.updated(fires, state, painted, age), painted, state)
 
     def brightness(self, seed, canvas, age, fire_rate):

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from nca_props.model.arrays import Tensors
+from nca_props.model.leftovers import twins_note
 from nca_props.model.own.drawing import OnDevice
 from nca_props.model.own.importing import named
 from nca_props.model.own_code import parameters, required_parameters, seeded
@@ -48,6 +49,8 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     with blamed_on(f"Copying {name}", "Name its class, or a function that returns it."):
         module = _copied(code, device)
     replaced = tensors is not None and _load(module, saved, name)
+    if (fitting := [reading.prefix for reading in _readings(module, saved) if not reading.problems])[1:]:
+        notes.append(twins_note(*fitting))
     if not module.state_dict():
         notes.append(f"{name} has no parameters or buffers, so nothing of the checkpoint is loaded into it.")
     elif live:
@@ -149,7 +152,7 @@ def _copied(module: nn.Module, device: str) -> nn.Module:
 
 def _load(module: nn.Module, saved: Tensors, name: str) -> bool:
     """Whether that changed any weight."""
-    fitted, problems = _matched(module, saved)
+    _, fitted, problems = _readings(module, saved)[0]
     if problems:
         raise InputError(f"The checkpoint does not fit {name}: {problems[0]}. {GIVE_THEM}")
     state, loaded = module.state_dict(), {key: _tensor(array) for key, array in fitted.items()}
@@ -159,17 +162,25 @@ def _load(module: nn.Module, saved: Tensors, name: str) -> bool:
 
 
 def _misfit(module: Any, saved: Tensors) -> int:
-    return len(_matched(module, saved)[1]) if isinstance(module, nn.Module) and saved else 0
+    return len(_readings(module, saved)[0].problems) if isinstance(module, nn.Module) and saved else 0
 
 
-def _matched(module: nn.Module, saved: Tensors) -> tuple[Tensors, list[str]]:
-    """The arrays under the module's names, and what is amiss, once for each wrong side.
+class Reading(NamedTuple):
+    prefix: str
+    arrays: Tensors
+    """Under the module's names."""
+    problems: list[str]
+    """Once for each wrong side."""
+
+
+def _readings(module: nn.Module, saved: Tensors) -> list[Reading]:
+    """The ways to give the module the checkpoint's arrays, the best first.
 
     As strict as load_state_dict, but either side's names may carry a prefix, and buffers may be left as they are.
     """
     state, learned = module.state_dict(), [key for key, _ in module.named_parameters()]
     if not (first := next(iter(learned or state), None)):
-        return {}, []
+        return [Reading("", {}, [])]
     readings = []
     for ours in ["", *(first[: at + 1] for at, letter in enumerate(first) if letter == ".")]:
         tail = first.removeprefix(ours)
@@ -184,9 +195,11 @@ def _matched(module: nn.Module, saved: Tensors) -> tuple[Tensors, list[str]]:
                 elif (shape := tuple(state[key].shape)) != array.shape:
                     wrong = sum(one != other for one, other in zip(shape, array.shape, strict=False)) or 1
                     problems += [f"its {key} is {list(array.shape)}, and the module's is {list(shape)}"] * wrong
-            readings.append(({key: array for key, array in renamed.items() if key in state}, problems))
-    nothing: tuple[Tensors, list[str]] = {}, [f"it has no {first}"] * 4 * len(saved | state) * bool(learned)
-    return min(readings, key=lambda reading: len(reading[1]), default=nothing)
+            readings.append(Reading(theirs, {key: array for key, array in renamed.items() if key in state}, problems))
+    best: dict[tuple[int, ...], Reading] = {}
+    for reading in sorted(readings, key=lambda reading: len(reading.problems)):
+        best.setdefault(tuple(map(id, reading.arrays.values())), reading)
+    return [*best.values()] or [Reading("", {}, [f"it has no {first}"] * 4 * len(saved | state) * bool(learned))]
 
 
 def _tensor(array: Any) -> Tensor:

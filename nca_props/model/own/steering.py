@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import permutations
 from math import prod
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from nca_props.model.own.drawing import NUMPY, Kind
 from nca_props.model.own.samples import generator, lively
 from nca_props.model.own.step import Dial, Firing, OwnStep
 from nca_props.model.own_code import GENERATORS, parameters, seeded
+from nca_props.records.errors import InputError
 
 LOW, HIGH = 1e-5, 1 - 1e-5
 ODD_RATE = 0.37
@@ -113,7 +115,9 @@ def _threshold(run: Experiment, gates: tuple[int, ...]) -> Firing | None:
         if not (torch.equal(middle, below) or torch.equal(middle, above)):
             return None
         low, high = ((low + high) / 2, high) if torch.equal(middle, below) else (low, (low + high) / 2)
-    if high - low > LOW or not torch.equal(run(), run(gates, lambda drawn: torch.where(drawn < high, LOW, HIGH))):
+    # The threshold must be the same under other chance, for a module may draw its rate too.
+    same = (run(rng=rng).equal(run(gates, lambda d: torch.where(d < high, LOW, HIGH), rng)) for rng in range(4))
+    if high - low > LOW or not all(same):
         return None
     moved = [float((result - run.state).abs().sum()) for result in (below, above)]
     # A draw that empties a cell, while the other side takes a whole step, kills cells and does not fire them.
@@ -171,7 +175,16 @@ def _generators(run: Experiment) -> set[str]:
     def states() -> list[bytes]:
         return list(map(pickle.dumps, (torch.get_rng_state().numpy(), np.random.get_state(), random.getstate())))
 
-    with seeded(0):
-        before = states()
-        replace(run, step=replace(run.step, generators=()))()
-        return {name for name, one, other in zip(GENERATORS, before, states(), strict=True) if one != other}
+    def around_a_step(rng: int) -> list[list[bytes]]:
+        with seeded(rng):
+            before = states()
+            replace(run, step=replace(run.step, generators=()))()
+            return [before, states()]
+
+    (before, after), (_, otherwise) = around_a_step(0), around_a_step(1)
+    if any(map(eq, after, otherwise)):
+        raise InputError(
+            "Your module seeds a global random generator in its step, so it would draw the same numbers at every step "
+            "of every trial. Take that line out: each trial is seeded for you."
+        )
+    return {name for name, one, other in zip(GENERATORS, before, after, strict=True) if one != other}

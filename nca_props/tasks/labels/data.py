@@ -3,11 +3,12 @@
 import hashlib
 import zipfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from nca_props.model.arrays import Floats, Ints
+from nca_props.model.arrays import Floats, Ints, Mask
 from nca_props.model.readers.limits import LARGEST_CHECKPOINT
 from nca_props.records.errors import InputError
 from nca_props.runner.card import LARGEST_SIDE
@@ -26,6 +27,16 @@ class Data:
     @property
     def segmented(self) -> bool:
         return self.labels.ndim > 1
+
+    @cached_property
+    def shown(self) -> Mask:
+        """[N]: whether a sample has anything to find. A mask may be all background."""
+        return np.asarray(self.labels.any((1, 2)) if self.segmented else np.ones(len(self.labels), bool))
+
+    @property
+    def constant_accuracy(self) -> float:
+        """The share of samples that is right for a model which always gives the commonest class, or marks nothing."""
+        return float((~self.shown).mean() if self.segmented else np.bincount(self.labels).max() / len(self.labels))
 
     @property
     def hash(self) -> str:

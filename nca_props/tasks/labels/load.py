@@ -30,9 +30,13 @@ def complete(subject: Subject, checkpoint: Path | None, target: Any, custom: Cus
         raise InputError(
             f"{where}: the labels go up to {data.labels.max()}, which does not fit its classes and logits."
         )
+    if data.constant_accuracy == 1:
+        raise InputError(f"{where}: all the labels are the same, so a constant answer would pass. Add other samples.")
     if card.canvas not in (None, (height, width)):
         raise InputError(f"{where}: the canvas is the images' size, {height}x{width}. Remove that line.")
     usual = {"recovery_steps": card.steps, "threshold": DICE_THRESHOLD if data.segmented else card.threshold}
+    # Well clear of what a constant answer gets, which for two even classes gives the usual 0.7.
+    usual["min_accuracy"] = max(card.min_accuracy, round(1 - 0.6 * (1 - data.constant_accuracy), 4))
     fields: dict[str, Any] = {key: value for key, value in usual.items() if key not in subject.card}
     fields |= {"canvas": (height, width), "data_hash": data.hash, "classes": classes, "logits": card.logits or classes}
     task = Labels(card.model_copy(update=fields), data)

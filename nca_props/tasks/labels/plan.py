@@ -47,7 +47,7 @@ class LabelsPlan(Plan):
         (again,), least = super().built_in(), self.card.min_accuracy
         right = int(self.task.prepared.get("right", [0]).sum()) if self.task.prepared else 0
         note = f"it gets {right:,} of all {self._count:,} samples right ({right / self._count:.1%})"
-        statement = f"get {least:.0%} of all samples right"
+        statement = f"get {100 * least:.3g}% of all samples right"
         return [
             again,
             Claim("accuracy", "accuracy", "label", statement, {"samples": "all"}, least, note, built_in=True),

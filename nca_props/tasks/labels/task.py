@@ -118,11 +118,13 @@ class Labels(Task):
         """A sample as the model will see it, and whether the shift left it whole."""
         if settings["sample"] is not None:
             numbers = np.array([settings["sample"]])
+        elif settings["samples"] == "all":
+            numbers = generator.choice(len(self.data.images), DRAWS)
         else:
-            right = self.prepared.get("right", np.zeros(0))
+            right = self.data.shown & self.prepared.get("right", False)
             # A model that gets next to nothing right is judged on everything, and so fails.
-            chosen = settings["samples"] == "right" and right.sum() >= fewest_samples(self.card.probability)
-            numbers = generator.choice(np.flatnonzero(right) if chosen else len(self.data.images), DRAWS)
+            enough = right.sum() >= fewest_samples(self.card.probability)
+            numbers = generator.choice(np.flatnonzero(right if enough else self.data.shown), DRAWS)
         for number in numbers.tolist():
             unshifted = posed(self._sample(number), {**settings, "shift": (0, 0)})
             sample = posed(unshifted, {"scale": 1, "rotation": 0, "shift": settings["shift"]})

@@ -36,9 +36,27 @@ def test_bars_are_told_apart_until_they_are_turned_past_the_diagonal():
 def test_an_image_is_turned_clockwise_and_moved_by_rows_then_columns(tmp_path):
     images = np.zeros((12, 16, 16))
     images[:, 2, 7] = 1
-    nca = with_data(tmp_path, brightness, images, np.ones(12, int))
+    nca = with_data(tmp_path, brightness, images)
     assert np.argwhere(nca.run(rotation=90, shift="1,-3").state[0] > 0.5).tolist() == [[8, 10]]
     assert nca.run(scale=2).state.shape == (2, 32, 32)
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_a_constant_answer_fails_on_data_that_are_mostly_one_class(tmp_path, masks):
+    rare = np.arange(60) % 5 == 0
+    images = np.repeat(IMAGES, 5, 0)
+    labels = (images > 0) & rare[:, None, None] if masks else rare
+    nca = with_data(tmp_path, lambda state: torch.cat([state[:, :1], 0 * state[:, :1] - 1], 1), images, labels)
+    accuracy = next(claim for claim in nca.runner.claims() if claim.name == "accuracy")
+    assert accuracy.probability == pytest.approx(0.88)
+    with pytest.raises(Falsified):
+        nca.check(conditions(nca, **accuracy.region), accuracy)
+    assert nca.holds() == (not masks)
+
+
+def test_data_of_one_class_are_refused(tmp_path):
+    with pytest.raises(InputError, match="a constant answer would pass"):
+        with_data(tmp_path, brightness, labels=np.ones(12, int))
 
 
 def test_a_failure_shrinks_to_the_smallest_shift_and_names_its_sample(tmp_path):
@@ -91,7 +109,7 @@ def test_a_new_image_is_judged_by_its_own_label_and_finds_the_old_state(tmp_path
         ({"images": IMAGES, "labels": np.eye(12)}, "not one-hot"),
         ({"images": IMAGES, "labels": np.full(12, 0.5)}, "not whole numbers"),
         ({"images": IMAGES * np.nan, "labels": np.zeros(12)}, "NaN"),
-        ({"images": IMAGES[:5], "labels": np.zeros(5)}, "have 5 samples, and a claim of 0.9 needs 10"),
+        ({"images": IMAGES[:5], "labels": np.arange(5) % 2}, "have 5 samples, and a claim of 0.9 needs 10"),
         ({"images": IMAGES, "labels": np.arange(12)}, "12 class scores do not fit"),
     ],
 )

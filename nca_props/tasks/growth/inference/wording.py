@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from nca_props.model.leftovers import twins_note
 from nca_props.model.network import Network
 from nca_props.model.subject import Subject
 from nca_props.tasks.growth.card import GrowthCard
@@ -36,11 +37,7 @@ def summary(fields: Fields, origins: Mapping[str, str], has_card: bool) -> list[
 
 
 def copies(network: Network) -> list[str]:
-    return [
-        f'The checkpoint holds {len(network.twins) + 1} networks of one shape, and "{network.prefix}" is tested. '
-        f'For another, put weights = "{twin}" in the card.'
-        for twin in network.twins[:1]
-    ]
+    return [twins_note(network.prefix, *network.twins)] if network.twins else []
 
 
 def caveats(card: GrowthCard, subject: Subject) -> dict[str, tuple[str, ...]]:
