@@ -24,6 +24,9 @@ from nca_props.studies.study import Study, allowed_differences
 
 def study(methods: Mapping[str, Any], boundaries: Collection[str] = (), **settings: Any) -> Study:
     """Each method has a path or glob, or a list of them. `settings` are those of `check`, such as `target`."""
+    if not isinstance(methods, Mapping):
+        raise InputError('Give the methods as a dictionary, as in {"plain": "runs/plain/*/model.pt"}.')
+    boundaries = [boundaries] if isinstance(boundaries, str) else boundaries
     settings = {key: str(value) for key, value in settings.items() if value is not None}
     given = Options(**settings_for_check(settings, ignore_conftest=False))
     root, custom = Path(given.report_dir), Custom(given.module, task=given.task)

@@ -70,7 +70,9 @@ def _definitions(runner: Runner) -> dict[str, Any]:
     code |= {f"wound {name}": f for name, f in custom.wounds.items()}
     code |= {f"axis {axis.key}": axis.shock for axis in runner.own_axes}
     if custom.task is not None:
-        code["task"] = task.start, task.measure, repr(task.criteria)
+        # What it was constructed with, such as an array that it read, is part of the task. A path is not.
+        held = [part for key, part in vars(task).items() if key != "channels" and not isinstance(part, str)]
+        code["task"] = task.start, task.measure, repr(task.criteria), *held
     named = {"score": getattr(custom.score, "__qualname__", None)} if task.name == "growth" else {}
     return runner.plan.definitions() | named | {CODE + key: fingerprint(f) for key, f in code.items() if f}
 

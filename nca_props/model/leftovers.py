@@ -14,7 +14,7 @@ LAYER_ENDINGS = ("weight", "bias", "kernel")
 """What torch, Keras and Flax call a layer's arrays."""
 AVERAGES = r"\b(ema|swa|avg|averaged?|shadow|teacher)\b"
 TRAINING_AIDS = (
-    r"\b(disc|discrim\w*|critic|adversar\w*|opt|optim\w*|scheduler|scaler|loss|losses|criterion|vgg|lpips|perceptual"
+    r"\b(disc|discrim\w*|critic|adversar\w*|opt|optim\w*|sched\w*|scaler|loss|losses|criterion|vgg|lpips|perceptual"
     r"|metrics?|callbacks|history|pool|target|seed)\b"
 )
 COMPUTED = r"\b(parametrizations|orig(?! mod))\b"

@@ -23,6 +23,10 @@ def blamed_on(doing: str, advice: str = "") -> Iterator[None]:
         yield
     except InputError:
         raise
+    except SystemExit:
+        raise InputError(
+            f'{doing} tried to end the program. Put a script\'s own work under `if __name__ == "__main__":`.'
+        ) from None
     except Exception as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"{doing} raised {type(error).__name__}: {cause}. {advice}".strip()) from error

@@ -18,6 +18,7 @@ from nca_props.report.wording import counterexample_path
 
 PARTIAL, EARLIER = "partial", "earlier"
 FILES = ("report.json", "index.html", "summary.md", "matrix.csv", "boundaries.csv")
+FIGURES = (".svg", ".png", ".pdf")
 
 
 def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = (), baseline: str | None = None) -> Path:
@@ -67,19 +68,25 @@ def write_report(report: Report, folder: Path) -> Path:
     leaving = {each: old for each, old in before.items() if each == place or each not in standing}
 
     files: dict[Path, str | bytes] = {}
+    stale = [each / name for each in leaving for name in FILES]
     for each, old in leaving.items():
         if (text := _text(old, folder)) != _text(report, folder):
             day = date.fromtimestamp((each / "report.json").stat().st_mtime)
-            files |= _stored_files(old, folder / EARLIER / f"{day}-{hashlib.sha256(text.encode()).hexdigest()[:8]}")
+            archive = folder / EARLIER / f"{day}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+            drawn = [path for path in each.glob("figures/*") if path.suffix in FIGURES and not is_foreign(path)]
+            files |= _stored_files(old, archive) | {archive / "figures" / p.name: p.read_bytes() for p in drawn}
+            stale += drawn
     files |= {place / name: content for name, content in drawn_files(report, place).items()}
     if folder not in standing:
         # CI jobs publish this file, however the run ended.
         files[folder / "summary.md"] = files[place / "summary.md"]
     files |= _stored_files(report, place)
 
-    stale = [each / name for each in leaving for name in FILES]
     shown = {counterexample_path(each, found) for each, old in leaving.items() for found in old.counterexamples}
-    stale += [path for path, saved in _saved_in(folder) if _settles(report, saved, path in shown)]
+    # A copy under another name is the user's, to be replayed for as long as they keep it.
+    for path, saved in _saved_in(folder):
+        ours = path == counterexample_path(path.parents[1], saved.counterexample)
+        stale += [path] * (ours and _settles(report, saved, path in shown))
     require_ours(folder, stale)
     write_ours(folder, {path.relative_to(folder).as_posix(): content for path, content in files.items()})
     for path in set(stale) - set(files):

@@ -1,6 +1,7 @@
 """Findings in plain sentences, for every medium. Each medium does its own escaping."""
 
 import os
+import re
 import shlex
 import textwrap
 from collections import Counter
@@ -25,13 +26,16 @@ def counterexample_path(folder: Path, counterexample: Counterexample) -> Path:
     return folder / "counterexamples" / f"{counterexample.name}.json"
 
 
-def replay_command(counterexample: Counterexample, folder: Path | None = None) -> str:
+def replay_command(header: Header, counterexample: Counterexample, folder: Path | None = None) -> str:
     """To run from the current folder, or without `folder` from the report's own. A user's check has no command."""
     if counterexample.failure == OWN_CHECK:
         return ""
     path = counterexample_path(folder or Path(), counterexample)
     shown = shown_path(path) if folder else path.as_posix()
-    return f"nca-props replay {shlex.quote(f'./{shown}' if shown.startswith('-') else shown)}"
+    # Code that was named as text can be named again. A live object has no such name.
+    named = re.findall(r"(?:^|, )(task|module) (.*?)(?=, (?:module|score|seed|wound|axis) |$)", header.module or "")
+    options = [f"--{role}={code}" for role, code in named if ":" in code]
+    return shlex.join(["nca-props", "replay", f"./{shown}" if shown.startswith("-") else shown, *options])
 
 
 def survival(tally: Tally) -> str:
@@ -98,7 +102,7 @@ def failure_text(header: Header, verdict: Verdict, folder: Path | None) -> str:
         ),
         "confirmed": confirmation(header, found),
         "all trials": evidence_text(verdict),
-        "replay": replay_command(found, folder) if folder else "",
+        "replay": replay_command(header, found, folder) if folder else "",
         "note": verdict.note,
     }
     return labelled(f"{header.name} does not {verdict.statement}.", lines)

@@ -61,6 +61,13 @@ def test_code_is_named_by_import_path_or_file_with_literal_arguments(tmp_path, m
     assert imported("ways:Gated") is imported(f"{ways.__file__}:Gated") is ways.Gated
 
 
+def test_a_script_that_exits_on_import_is_told_to_guard_its_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "own_script.py").write_text("import sys\nsys.exit(0)")
+    with pytest.raises(InputError, match="__main__"):
+        imported(f"{tmp_path}/own_script.py:Net")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -181,6 +188,15 @@ def test_a_step_that_seeds_a_generator_is_refused(seed):
 def test_a_rate_that_is_itself_drawn_is_left_to_the_module():
     model = opened(lambda x: x + (torch.rand_like(x[:, :1]) < random.uniform(0.1, 0.5)), channels=2)
     assert ("fire_rate" in model.fixed, model.fire_rate) == (True, pytest.approx(0.3, abs=0.04))
+
+
+def test_a_constructor_takes_the_models_numbers_and_not_the_schedulers():
+    def made(saved):
+        return build(lambda step_size=1.0: lambda x: step_size, saved, "", "cpu")
+
+    assert made({"lr_scheduler.step_size": np.array(2000)})[0](0) == 1
+    step, notes = made({"config.step_size": np.array(0.5)})
+    assert (step(0), "step_size=0.5, which the checkpoint holds" in notes[0]) == (0.5, True)
 
 
 def test_of_two_networks_that_fit_a_note_says_which_is_loaded():

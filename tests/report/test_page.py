@@ -215,7 +215,7 @@ class TestANameStaysText:
         assert matrix[0]["condition"] == f"{inert} measured"
 
     def test_in_the_replay_command(self, name):
-        command = replay_command(counterexample("case"), Path(f"reports/{name}"))
+        command = replay_command(report().header, counterexample("case"), Path(f"reports/{name}"))
         words = list(shlex.shlex(command, posix=True, punctuation_chars=True))
         assert words == ["nca-props", "replay", f"reports/{name}/counterexamples/case.json"]
 

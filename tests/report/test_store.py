@@ -59,6 +59,16 @@ def test_new_weights_keep_the_report_that_they_displace_and_a_repeat_adds_nothin
     assert [path.parts[-4] for path in tmp_path.rglob("edge.json")] == ["earlier"]
 
 
+def test_saved_figures_leave_with_their_report_and_a_users_own_stay(tmp_path):
+    write_report(run(HELD), tmp_path)
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/envelope.svg").write_text("<svg>nca-props</svg>")
+    (tmp_path / "figures/mine.svg").write_text("<svg/>")
+    write_report(run(HELD, weights="b"), tmp_path)
+    assert names(tmp_path / "figures") == ["mine.svg"]
+    assert [path.name for path in tmp_path.glob("earlier/*/figures/*")] == ["envelope.svg"]
+
+
 @pytest.mark.parametrize("weights", "ab")
 def test_a_run_that_stops_at_its_first_failure_leaves_no_pass_in_view(tmp_path, weights):
     write_report(run(HELD), tmp_path)
@@ -98,6 +108,13 @@ def test_a_full_run_drops_only_the_counterexamples_of_claims_that_the_card_gave_
     write_report(run(), tmp_path)
     assert names(tmp_path / "counterexamples") == ["mine.json", "notes.json"]
     assert [each.claim.name for each in saved_counterexamples(tmp_path)] == ["mine"]
+
+
+def test_a_users_copy_of_a_counterexample_is_never_cleared(tmp_path):
+    write_report(run(FAILED), tmp_path)
+    shutil.copy(tmp_path / "counterexamples/noise.json", tmp_path / "counterexamples/for the paper.json")
+    write_report(run(FIXED, weights="b"), tmp_path)
+    assert names(tmp_path / "counterexamples") == ["for the paper.json"]
 
 
 @pytest.mark.parametrize("name", [*FILES, "partial/index.html"])

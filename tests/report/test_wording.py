@@ -37,7 +37,9 @@ def test_no_failure_is_never_said_after_one_was_seen(status):
 def test_every_verdict_shows_its_k_of_n(status):
     found = verdict("grow", status)
     found = found.model_copy(update={"evidence": tally(403, 500).model_copy(update={"interval": (0.769, 0.84)})})
-    assert "403 of 500 survived (76.9% to 84%)" in wording.verdict_text(found)
+    # A failed claim's trials repeat what failed, so an interval would not be that of its region.
+    reading = "with repeats of what failed" if status == "failed" else "76.9% to 84%"
+    assert f"403 of 500 survived ({reading})" in wording.verdict_text(found)
     assert "403 of 500" in wording.failure_text(HEADER, found, None)
 
 

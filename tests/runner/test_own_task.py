@@ -1,5 +1,6 @@
 """A task of the user's own, at other ranks than two, through the example that the docs walk through."""
 
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -7,11 +8,13 @@ import pytest
 import torch
 from commands import in_process, stored
 from commands import nca_props as command
+from pages import counterexample
 from voxels import Pillar, Voxels, pillar
 
 import nca_props
 from nca_props import Criterion, Custom, Episode, Falsified, InputError, OwnAxis, Task
 from nca_props.records.condition import Case
+from nca_props.report.wording import replay_command
 from nca_props.strategies import conditions
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "voxels.py"
@@ -72,6 +75,20 @@ def test_an_own_shock_leaves_the_inputs_alone_and_may_not_be_about_them():
 def test_a_wound_on_an_empty_body_satisfies_no_claim():
     nca = still(changed(start=lambda *_: Episode(np.ones((2, 20)), body=np.zeros(20))))
     assert (nca.run().holds, nca.run(severity=0.5).holds) == (True, False)
+
+
+def test_a_task_that_holds_other_data_is_another_task(tmp_path):
+    def definitions(blocks):
+        np.save(tmp_path / "blocks.npy", blocks)
+        return nca_props.load(Pillar(), task=Voxels(tmp_path / "blocks.npy", channels=6)).header.definitions
+
+    assert definitions(pillar()) == definitions(pillar()) != definitions(np.ones_like(pillar()))
+
+
+def test_a_replay_command_names_the_users_code():
+    named = Custom(module=f"{EXAMPLE}:Pillar", task=f"{EXAMPLE}:Voxels(None, channels=6)")
+    command = replay_command(nca_props.load(custom=named).header, counterexample("case"))
+    assert shlex.split(command)[3:] == [f"--task={named.task}", f"--module={named.module}"]
 
 
 def test_run_needs_no_checkpoint_for_a_module_without_weights(tmp_path):

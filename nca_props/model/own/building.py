@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from nca_props.model.arrays import Tensors
-from nca_props.model.leftovers import twins_note
+from nca_props.model.leftovers import AVERAGES, TRAINING_AIDS, is_named, twins_note
 from nca_props.model.own.drawing import OnDevice
 from nca_props.model.own.importing import named
 from nca_props.model.own_code import parameters, required_parameters, seeded
@@ -51,7 +51,7 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     replaced = tensors is not None and _load(module, saved, name)
     if (fitting := [reading.prefix for reading in _readings(module, saved) if not reading.problems])[1:]:
         notes.append(twins_note(*fitting))
-    if not module.state_dict():
+    if tensors and not module.state_dict():
         notes.append(f"{name} has no parameters or buffers, so nothing of the checkpoint is loaded into it.")
     elif live:
         used = "the checkpoint's weights, not its own" if replaced else "the weights that it holds"
@@ -91,8 +91,12 @@ def _constructed(constructor: Any, saved: Tensors, name: str, device: str) -> tu
 
     written = isinstance(constructor, partial)
     free = {key: p for key, p in parameters(constructor).items() if not (written and key in constructor.keywords)}
-    numbers = {key.rpartition(".")[2]: array.item() for key, array in saved.items() if not array.ndim}
-    known = {key: value for key, value in (numbers | {"device": torch.device(device)}).items() if key in free}
+    # A scheduler has a step_size too.
+    stored = [
+        key for key, array in saved.items() if not (array.ndim or is_named(key.rpartition(".")[0], TRAINING_AIDS))
+    ]
+    numbers = {short: saved[key].item() for key in stored if (short := key.rpartition(".")[2]) in free}
+    known = numbers | ({"device": torch.device(device)} if "device" in free else {})
     missing = [key for key, p in free.items() if p.default is p.empty and key not in known]
     assumed = {key: usual(key) for key in missing if usual(key) is not None}
     missing = [key for key in missing if key not in assumed]
@@ -104,7 +108,11 @@ def _constructed(constructor: Any, saved: Tensors, name: str, device: str) -> tu
         if untold := [key for key in missing if key not in sizes]:
             raise InputError(f"{name} cannot be constructed without {', '.join(untold)}. {GIVE_THEM}")
         module = make(known | assumed | sizes)
-    sources: dict[str, Any] = {"which fits the checkpoint's shapes": sizes, "which is assumed": assumed}
+    sources: dict[str, Any] = {
+        "which the checkpoint holds": numbers,
+        "which fits the checkpoint's shapes": sizes,
+        "which is assumed": assumed,
+    }
     lists = {why: ", ".join(f"{key}={value}" for key, value in found.items()) for why, found in sources.items()}
     return module, [f"{name} is constructed with {listed}, {why}." for why, listed in lists.items() if listed]
 
@@ -197,7 +205,7 @@ def _readings(module: nn.Module, saved: Tensors) -> list[Reading]:
                     problems += [f"its {key} is {list(array.shape)}, and the module's is {list(shape)}"] * wrong
             readings.append(Reading(theirs, {key: array for key, array in renamed.items() if key in state}, problems))
     best: dict[tuple[int, ...], Reading] = {}
-    for reading in sorted(readings, key=lambda reading: len(reading.problems)):
+    for reading in sorted(readings, key=lambda reading: (len(reading.problems), is_named(reading.prefix, AVERAGES))):
         best.setdefault(tuple(map(id, reading.arrays.values())), reading)
     return [*best.values()] or [Reading("", {}, [f"it has no {first}"] * 4 * len(saved | state) * bool(learned))]
 

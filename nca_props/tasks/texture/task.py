@@ -20,6 +20,8 @@ SMALLEST_SIDE = 64
 """On fewer cells, chance alone brings an intact texture near the threshold."""
 BLANK = 0.01
 """A spread of colour below this is a few levels of 255."""
+WHITE = 0.1
+"""Neighbouring cells that are correlated less than this form no pattern."""
 MOST_OUT_OF_RANGE = 0.5
 """The share of a texture's values that may lie outside 0..1. Past that, it is mostly the clamp that is judged."""
 
@@ -87,6 +89,8 @@ class Texture(Task):
             )
         elif spreads(reference)[0] < BLANK:
             flaw, advice = "the canvas is blank", "If the model starts from noise, put its width in seed_noise."
+        elif _likeness_of_neighbours(self._rgb(states[0]).clamp(0, 1)) < WHITE:
+            flaw, advice = "the canvas is white noise", "Check the weights and the card's rule."
         elif not apart <= card.threshold:
             flaw, advice = f"its own rollouts differ by up to {apart:.2f}", "Try more steps or a larger canvas."
         else:
@@ -101,3 +105,10 @@ class Texture(Task):
 
     def _rgb(self, state: Tensor) -> Tensor:
         return state[:3] * self.card.rgb_scale + self.card.rgb_shift
+
+
+def _likeness_of_neighbours(rgb: Tensor) -> float:
+    """The largest correlation, of either sign, between a cell and one beside it."""
+    centred = rgb - rgb.mean((1, 2), keepdim=True)
+    products = [(centred * centred.roll(way, (1, 2))).sum() for way in ((0, 1), (1, 0), (1, 1), (1, -1))]
+    return float(torch.stack(products).abs().max() / centred.square().sum())

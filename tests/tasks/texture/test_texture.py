@@ -66,6 +66,11 @@ def test_a_reference_that_shows_nothing_is_refused(card, message):
         diffusing(**card)
 
 
+def test_a_model_that_leaves_its_seed_noise_as_it_is_forms_no_texture():
+    with pytest.raises(InputError, match="white noise"):
+        nca_props.load(lambda x: x * 1, card={"task": "texture", "seed_noise": 0.5, "channels": 4, "steps": 2})
+
+
 def test_a_common_rule_is_read_from_its_weights(zoo):
     nca = nca_props.load(zoo / "wild/monash-texture/texture.pth", card={"task": "texture", "canvas": 96})
     assert (nca.subject.card["filters"], nca.subject.card["order"]) == (

@@ -56,7 +56,9 @@ def measure(
     found.notes = [*_adaptations(calling, card), *model.notes]
     if "fire_rate" in stated and abs(card.fire_rate - model.fire_rate) > 0.02 and not told:
         found.notes.append(f"Your module fires {model.fire_rate:.0%} of its cells, and is run at the card's fire_rate.")
-    if calling.returns == "state" and (unused := [key for key in Convention.model_fields if key in stated]):
+    if calling.returns == "state" and (
+        unused := [k for k in Convention.model_fields if k in stated and k != "weights"]
+    ):
         found.notes.append(f"Your module decides the step, so the card's {', '.join(unused)} are not used.")
     found.fields = {key: value for key, value in found.fields.items() if key not in stated}
     found.origins = {key: origin for key, origin in found.origins.items() if key not in (*stated, "calling")}
