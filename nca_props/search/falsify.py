@@ -63,10 +63,19 @@ class Shrinking:
         self._finished = False
 
     def confirmed(self, shrunk: Condition | None, probability: float, alphas: Iterator[float]) -> Failure:
-        """`shrunk` is where Hypothesis ended, if it came upon a failure at all."""
+        """`shrunk` is where Hypothesis ended, if anywhere. If that does not hold up, fall back toward the first."""
         trail = [condition for condition, failed in self._answers.items() if failed]
         trail = [] if shrunk is None else trail[1 : trail.index(shrunk) + 1]
-        return settle(self._sampler, self._first, trail, probability, alphas, self._finished and shrunk is not None)
+        best, low, high, index = self._first, 0, len(trail), len(trail) - 1
+        for _ in range(1 + FALLBACKS):
+            if low >= high:
+                break
+            if confirmed := confirm(self._sampler, trail[index], probability, next(alphas)):
+                best, low = confirmed, index + 1
+            else:
+                high = index
+            index = (low + high - 1) // 2
+        return Failure(best.condition, best.confirmation, self._finished and shrunk is not None and low == len(trail))
 
 
 def falsify(
@@ -103,24 +112,3 @@ def falsify(
     draws = st.tuples(strategy, st.integers(0, LARGEST_DRAW))
     found = smallest(draws, fails, examples, rng, strains.__getitem__ if guided else None, cut_short)
     return shrinking.confirmed(found[0], probability, alphas) if shrinking and found else None
-
-
-def settle(
-    sampler: Sampler,
-    first: Failure,
-    trail: list[Condition],
-    probability: float,
-    alphas: Iterator[float],
-    minimal: bool = True,
-) -> Failure:
-    """Confirm the last and smallest case of the trail. If it does not hold up, fall back toward the first failure."""
-    best, low, high, index = first, 0, len(trail), len(trail) - 1
-    for _ in range(1 + FALLBACKS):
-        if low >= high:
-            break
-        if confirmed := confirm(sampler, trail[index], probability, next(alphas)):
-            best, low = confirmed, index + 1
-        else:
-            high = index
-        index = (low + high - 1) // 2
-    return Failure(best.condition, best.confirmation, minimal and low == len(trail))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nca_props.records.condition import Condition
 from nca_props.search.explore import shrink, steps_out
-from nca_props.search.falsify import Failure, confirm, fails_again, falsify, settle
+from nca_props.search.falsify import Failure, Shrinking, confirm, falsify
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
@@ -102,10 +102,10 @@ def interactions(
         failure = confirm(sampler, at(corner), bar, next(alphas))
         if not failure:
             return None
-        trail: list[Condition] = []
-        fails = _recording(trail, lambda condition: not sampler.exhausted and fails_again(sampler, failure, condition))
-        shrink(st.tuples(steps_out(first.last), steps_out(partner.last)), corner, lambda levels: fails(at(levels)), rng)
-        return settle(sampler, failure, trail, bar, alphas, minimal=not sampler.exhausted)
+        shrinking = Shrinking(sampler, failure, sampler.budget - sampler.spent)
+        pairs = st.tuples(steps_out(first.last), steps_out(partner.last))
+        least = shrink(pairs, corner, lambda levels: shrinking.fails(at(levels)), rng)
+        return shrinking.confirmed(at(least), bar, alphas)
 
     failures = {partner.name: shrunk_from_corner(partner) for partner in partners}
     rest = [partner for partner in partners if not failures[partner.name]]
@@ -135,13 +135,3 @@ def _each_holds(interaction: Interaction, sampler: Sampler, probability: float) 
         if sum(outcome.holds for outcome in outcomes) < probability * len(outcomes):
             return False
     return True
-
-
-def _recording(trail: list[Condition], fails: Callable[[Condition], bool]) -> Callable[[Condition], bool]:
-    def recorded(condition: Condition) -> bool:
-        failed = fails(condition)
-        if failed and condition not in trail:
-            trail.append(condition)
-        return failed
-
-    return recorded
