@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import prod
+from math import isfinite, prod
 
 import numpy as np
 import torch
@@ -22,6 +22,8 @@ from nca_props.model.step import step
 CELLS_AT_ONCE = {"cpu": 1 << 13}
 """On a CPU, a batch whose hidden layer outgrows the cache is slower than its trials one by one."""
 CELLS_ON_A_CARD = 1 << 21
+CELLS_AHEAD = 1 << 16
+"""Masks are drawn, and frames scored, for so many cells at a time: several steps of a small batch."""
 
 
 @dataclass(frozen=True)
@@ -56,20 +58,29 @@ class DenseEngine:
     @torch.no_grad()
     def steps(self, batch: Sequence[Rollout]) -> tuple[Tensor, Tensor, Tensor]:
         """The last states, what was seen after each step, and whether all stayed finite. Nothing leaves the device."""
-        first = batch[0]
-        states = torch.stack([rollout.state.tensor(first.world.canvas).to(self.device) for rollout in batch]).movedim(
-            -1, 1
-        )
-        look, draws = self._watcher(batch), KeyedDraws([rollout.world for rollout in batch], self.device)
-        seen, totals = [], states.new_zeros(len(batch))
+        first, worlds = batch[0], [rollout.world for rollout in batch]
+        canvas, knobs, probe = first.world.canvas, first.world.knobs, first.probe
+        states = torch.stack([rollout.state.tensor(canvas).to(self.device) for rollout in batch]).movedim(-1, 1)
+        ahead = min(max(CELLS_AHEAD // (len(batch) * prod(canvas)), 1), first.steps)
+        draws, read = KeyedDraws(worlds, self.device, ahead=ahead), self._reader(batch)
+        watched = slice(probe.first, probe.last) if isinstance(probe, Frames) else slice(4)
+        sides, totals = tuple(range(1, states.ndim)), [states.new_zeros(len(batch))]
+        seen: list[Tensor] = []
+        frames: list[Tensor] = []
         for draws.step in range(first.start, first.start + first.steps):
-            states = self.model(states, first.world.knobs, draws)
-            totals += 0 * states.sum(tuple(range(1, states.ndim)))
-            seen += [look(states)] if look else []
+            states = self.model(states, knobs, draws)
+            totals.append(states.sum(sides))
+            if probe:
+                frames.append(states[:, watched].clone())
+            if len(frames) == ahead:
+                seen.append(read(torch.stack(frames, 1)))
+                frames.clear()
             # Some modules raise on a NaN. Only a CPU can look for one without waiting.
-            if self.device == "cpu" and np.isnan(totals.numpy()).all():
+            if self.device == "cpu" and not any(map(isfinite, totals[-1].tolist())):
                 break
-        return states, torch.stack(seen, 1) if seen else states.new_zeros(len(batch), 0, 3), totals == 0
+        seen += [read(torch.stack(frames, 1))] if frames else []
+        finite = torch.stack(totals).isfinite().all(0)
+        return states, torch.cat(seen, 1) if seen else states.new_zeros(len(batch), 0, 3), finite
 
     def _together(self, batch: Sequence[Rollout]) -> list[Advance]:
         states, seen, finite = self.steps(batch)
@@ -80,17 +91,15 @@ class DenseEngine:
     def kept(self, state: Tensor) -> Patch:
         return Patch(state.numpy()).trimmed() if self.device == "cpu" else Resident(state.clone())
 
-    def _watcher(self, batch: Sequence[Rollout]) -> Callable[[Tensor], Tensor] | None:
-        probe = batch[0].probe
-        if isinstance(probe, Frames):
-            return lambda states: states[:, probe.first : probe.last].clone()
-        if probe is None:
-            return None
+    def _reader(self, batch: Sequence[Rollout]) -> Callable[[Tensor], Tensor]:
+        """From frames [N, steps, channels, *grid] to what the probe asks of each."""
+        if not isinstance(batch[0].probe, Probe):
+            return lambda frames: frames
         weights = torch.as_tensor(np.stack([_weights(each.probe) for each in batch]), device=self.device)
 
-        def sums(states: Tensor) -> Tensor:
-            x = states[:, :4].movedim(1, -1).reshape(len(states), -1, 1).double()
-            return (weights @ torch.cat([x, x * x], 1))[..., 0]
+        def sums(frames: Tensor) -> Tensor:
+            x = frames.flatten(2).double()
+            return x @ weights[:, 0] + x.square_() @ weights[:, 1]
 
         return sums
 
@@ -102,12 +111,13 @@ def alike(rollout: Rollout) -> Hashable:
 
 
 def _weights(probe: object) -> Floats:
-    """[3, 2 * cells * 4]: each sum's factors on x, and then on x squared."""
+    """[2, 4 * cells, 3]: each sum's factors on x, and then on x squared."""
     assert isinstance(probe, Probe)
     pull, markings = -2 * probe.goal[..., :4], probe.goal[..., 4:]
     ones = np.ones_like(pull)
     inside = 0 * ones if probe.wound is None else probe.wound[..., None] * ones
-    return np.stack([pull, ones, markings, 0 * ones, pull * inside, inside], dtype=float).reshape(3, -1)
+    factors = np.array([[pull, markings, pull * inside], [ones, 0 * ones, inside]], float)
+    return np.moveaxis(factors, -1, 2).reshape(2, 3, -1).swapaxes(1, 2)
 
 
 def keep_freed_memory() -> None:

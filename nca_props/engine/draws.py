@@ -15,9 +15,12 @@ from nca_props.engine.rollout import World
 
 
 class KeyedDraws:
-    """The draws of worlds with one canvas and fire rate. Set `step` to move on."""
+    """The draws of worlds with one canvas and fire rate. Set `step` to move on.
 
-    def __init__(self, worlds: Sequence[World], device: str = "cpu", step: int = 0) -> None:
+    Fire masks are made for `ahead` steps at once, since it is the number of operations that costs, not their size.
+    """
+
+    def __init__(self, worlds: Sequence[World], device: str = "cpu", step: int = 0, ahead: int = 1) -> None:
         self.rngs, self.step = [world.rng for world in worlds], step
         self._device, self._cutoff, self._ones = device, keyed.cutoff(worlds[0].fire_rate), [1] * len(worlds[0].canvas)
         self._positions = [
@@ -25,10 +28,15 @@ class KeyedDraws:
             for along in zip(*(world.positions for world in worlds), strict=True)
         ]
         self._keys: dict[str, Any] = {}
+        self._masks: dict[int, Tensor] = {}
+        self._ahead = ahead
         self._absorb = _fused_absorb() if device == "cpu" else keyed.absorb
 
     def fires(self) -> Tensor:
-        return torch.as_tensor(self._cells("fire") < self._cutoff)
+        if self.step not in self._masks:
+            steps = self.step + self._count(self._ahead).reshape(-1, 1, 1, *self._ones)
+            self._masks = dict(enumerate(torch.as_tensor(self._cells("fire", steps) < self._cutoff), self.step))
+        return self._masks[self.step]
 
     def uniform(self, number: int, width: int = 1) -> Tensor:
         hashes = self._channels(keyed.draw_name(number), width)
@@ -42,14 +50,16 @@ class KeyedDraws:
         return torch.stack([radius * angle.cos(), radius * angle.sin()], 2).flatten(1, 2)[:, :width]
 
     def _channels(self, purpose: str, width: int) -> Any:
-        channels = np.arange(width) if self._device == "cpu" else torch.arange(width, device=self._device)
-        return self._absorb(self._cells(purpose), channels.reshape(-1, *self._ones))
+        return self._absorb(self._cells(purpose, self.step), self._count(width).reshape(-1, *self._ones))
 
-    def _cells(self, purpose: str) -> Any:
+    def _count(self, end: int) -> Any:
+        return np.arange(end) if self._device == "cpu" else torch.arange(end, device=self._device)
+
+    def _cells(self, purpose: str, step: Any) -> Any:
         if purpose not in self._keys:
             keys = np.array([keyed.key_for(rng, purpose) for rng in self.rngs])
             self._keys[purpose] = self._sent(keys.reshape(-1, 1, *self._ones))
-        return reduce(self._absorb, self._positions, keyed.at_step(self._keys[purpose], self.step))
+        return reduce(self._absorb, self._positions, keyed.at_step(self._keys[purpose], step))
 
     def _sent(self, array: Any) -> Any:
         """On a CPU the hashes stay in numpy, whose small operations are several times quicker."""
