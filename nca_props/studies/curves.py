@@ -54,10 +54,17 @@ class Curves:
         return self.signed(found._replace(low=max(found.low, least), high=high) if runs[1:] else found, statistic)
 
     def text(self, method: str, statistic: Statistic) -> str:
-        term = None if statistic == "area" else self.term
-        value, low, high = (level(number, term, 3) for _, number in self.mean(method, statistic))
-        bounded = f"{value} [{low}, {high}]" if value != "-" else f"at most {high}" if low == "-" else f"at least {low}"
-        return bounded if self.runs[method][1:] else value
+        value, low, high = (number for _, number in self.mean(method, statistic))
+        several = self.runs[method][1:]
+        return self.spelled(statistic, value, low, high) if several else self.spelled(statistic, value)
+
+    def spelled(self, statistic: Statistic, *numbers: float | None) -> str:
+        """A value, and its interval if it has one."""
+        value, *ends = (level(number, None if statistic == "area" else self.term, 3) for number in numbers)
+        if set(ends) <= {"-"}:
+            return value
+        low, high = ends
+        return f"{value} [{low}, {high}]" if value != "-" else f"at most {high}" if low == "-" else f"at least {low}"
 
     def signed(self, bounds: Bounds, statistic: Statistic) -> Estimate:
         """In the axis's own units. What is unknown or unbounded is None."""

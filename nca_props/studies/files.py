@@ -51,7 +51,7 @@ def figure(curves: Curves) -> Figure:
 
     across = Span(min(*curves.origins, curves.end), max(*curves.origins, curves.end), curves.ray.log, curves.term)
     panel = chart("survival", with_unit(curves.ray.title, curves.term), across, Span(0, 1, term=SHARE), draw)
-    panel.height += 4 + 15 * sum(label.count("\n") + 1 for label in labels)
+    panel.height += 6 + 17 * sum(label.count("\n") + 1 for label in labels)
     return Figure(f"study-{curves.ray.name}", curves.ray.title, [panel], COLUMN - 2 * MARGIN)
 
 

@@ -77,6 +77,8 @@ class Study:
         pairs = [(curves, *pair) for curves in several for pair in combinations(several[curves], 2)]
         for (curves, one, other), name in product(pairs, STATISTICS):
             gap = difference(curves.bounds(one, name), curves.bounds(other, name), len(pairs) / SHARES[name])
+            if name == "area":
+                gap = gap._replace(low=max(gap.low, -1), high=min(gap.high, 1))
             ahead = one if gap.low > 0 else other if gap.high < 0 else ""
             numbers = [number for _, number in curves.signed(gap, name)]
             rows.append([one, other, *ray_of(curves.ray), name, ahead, *numbers, curves.ray.name])
