@@ -101,7 +101,8 @@ class OwnStep:
             if gate:
                 drawn = torch.where(drawn if drawn.dtype == torch.bool else drawn < rate, firing.on, firing.off)
             # Most draws are in the layout that we make them in.
-            plain = not layout or (drawn.shape == tuple(shape) and layout == tuple(sorted(layout)))
-            return drawn.contiguous() if plain else drawn.permute(layout).contiguous().view(shape)
+            if not layout or (drawn.shape == tuple(shape) and layout == tuple(sorted(layout))):
+                return drawn.contiguous()
+            return drawn.permute(layout).contiguous().view(shape)
 
         return supply
