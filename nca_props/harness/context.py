@@ -20,6 +20,8 @@ LEAST_SHARES = 100
 """The budget is split as if there were this many claims, so that selecting tests does not change their findings."""
 SHARED = "claims"
 """Claims and controls draw the same rngs, so that their trials share growth. The budget needs no independence."""
+DEAREST_UNIT = 2**18
+"""Cell updates. A model whose trials cost more gets fewer for shrinking, which changes no verdict."""
 
 
 class Obstacle(NamedTuple):
@@ -41,6 +43,10 @@ class SearchContext:
     def unit(self) -> float:
         """What one trial of the training condition costs. The dearest of a few, as one may die early."""
         return max(outcome.cost for outcome in self.sampler("unit").sample([Condition()] * 4))
+
+    @property
+    def shrink_budget(self) -> float:
+        return self.profile.shrink_budget * min(self.unit, DEAREST_UNIT)
 
     def rng_for(self, *names: object) -> int:
         return derive_rng(self.rng, *names)

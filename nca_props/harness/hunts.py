@@ -110,7 +110,7 @@ class GuidedSearches:
     def smallest_case(self, explicit: st.SearchStrategy[Condition], verdict: Verdict) -> Hunt:
         """The smallest explicit case that fails, beside the claim's own condition, which draws its cases at random."""
         context, name = self.context, slug("smallest", verdict.name)
-        sampler, budget = context.sampler(name), context.profile.shrink_budget * context.unit
+        sampler, budget = context.sampler(name), context.shrink_budget
         examples = context.profile.examples
         failure = falsify(
             explicit, sampler, verdict.probability, shares(ALPHA), examples, budget, context.rng_for(name)

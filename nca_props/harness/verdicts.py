@@ -126,7 +126,7 @@ class ClaimTest:
         def fails(condition: Condition) -> bool:
             return shifts(condition) <= shifts(first.condition) and shrinking.fails(condition)
 
-        shrinking = Shrinking(sampler, first, self.context.profile.shrink_budget * self.context.unit)
+        shrinking = Shrinking(sampler, first, self.context.shrink_budget)
         found = smallest(drawn.strategy, fails, drawn.count, drawn.rng, cut_short=shrinking.cut_short)
         failure = shrinking.confirmed(found, probability, self.alphas)
         nearer = [each for each in drawn.conditions if failure.minimal and shifts(each) < shifts(failure.condition)]

@@ -101,7 +101,7 @@ def failure_text(header: Header, verdict: Verdict, folder: Path | None) -> str:
             f"{found.description} (held out: {found.setting.held_out_text})"
         ),
         "confirmed": confirmation(header, found),
-        "all trials": evidence_text(verdict),
+        "the claim's trials": evidence_text(verdict),
         "replay": replay_command(header, found, folder) if folder else "",
         "note": verdict.note,
     }
@@ -136,7 +136,7 @@ def verdict_text(verdict: Verdict) -> str:
     """What follows a claim's statement."""
     evidence = evidence_text(verdict)
     if verdict.counterexample:
-        return f"fails at {verdict.counterexample.description}" + f"; in all, {evidence}" * bool(evidence)
+        return f"fails at {verdict.counterexample.description}" + f"; in its region, {evidence}" * bool(evidence)
     return (". " if verdict.note[:1].isupper() else "; ").join(filter(None, [evidence, verdict.note]))
 
 

@@ -48,6 +48,7 @@ def wording(region: Mapping[str, Any], card: TrialCard, space: Space, capability
         familiar = set(shapes) <= set(("circle",) if trained is None else trained)
         topic = "larger wounds" if most > DEFAULT_SEVERITY else "familiar wounds" if familiar else "unseen wounds"
         size = f"of {least * 100:g}% to {most * 100:g}%" if least else f"up to {most * 100:g}%"
-        return topic, "repair", f"repair {' and '.join(f'{shape}s' for shape in shapes)} {size}"
+        *others, last = (f"{shape}s" for shape in shapes)
+        return topic, "repair", f"repair {', '.join(others)}{' and ' * bool(others)}{last} {size}"
     topic = next((key for key in SINGLE_AXIS_TOPICS if keys == {key}), "other")
     return topic, "repair" if keys & WOUND_KEYS else "shift", f"survive {text or 'its training condition'}"

@@ -1,8 +1,10 @@
 """Look for a condition that breaks a claim, confirm it on fresh rngs, and shrink it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TypeAlias
 
 from hypothesis import strategies as st
@@ -34,9 +36,12 @@ class Failure:
         return [(rng, outcome) for rng, outcome in self.confirmation if not outcome.holds]
 
 
-def confirm(sampler: Sampler, condition: Condition, probability: float, alpha: float) -> Failure | None:
-    before = len(sampler.samples[condition])
-    if refutes((outcome.holds for outcome in sampler.stream(condition, patience(probability))), probability, alpha):
+def confirm(
+    sampler: Sampler, condition: Condition, probability: float, alpha: float, budget: float = math.inf
+) -> Failure | None:
+    before, stop_at = len(sampler.samples[condition]), sampler.spent + budget
+    outcomes = takewhile(lambda _: sampler.spent <= stop_at, sampler.stream(condition, patience(probability)))
+    if refutes((outcome.holds for outcome in outcomes), probability, alpha):
         return Failure(condition, sampler.samples[condition][before:])
     return None
 
@@ -46,10 +51,11 @@ def fails_again(sampler: Sampler, failure: Failure, condition: Condition) -> boo
 
 
 class Shrinking:
-    """The way from a confirmed failure to a smaller one, on pinned rngs and within a budget."""
+    """The way from a confirmed failure to a smaller one, on pinned rngs and within a budget. Each attempt to confirm
+    the result may cost as much again."""
 
     def __init__(self, sampler: Sampler, first: Failure, budget: float) -> None:
-        self._sampler, self._first, self._stop_at = sampler, first, sampler.spent + budget
+        self._sampler, self._first, self._budget, self._stop_at = sampler, first, budget, sampler.spent + budget
         self._answers = {first.condition: True}
         self._finished = True
 
@@ -70,7 +76,7 @@ class Shrinking:
         for _ in range(1 + FALLBACKS):
             if low >= high:
                 break
-            if confirmed := confirm(self._sampler, trail[index], probability, next(alphas)):
+            if confirmed := confirm(self._sampler, trail[index], probability, next(alphas), self._budget):
                 best, low = confirmed, index + 1
             else:
                 high = index

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import strategies as st
 from oracles import CURVES, LEVELS, oracle
 
+from nca_props.records.condition import Case
 from nca_props.records.errors import InputError
 from nca_props.search.explore import steps_out
-from nca_props.search.falsify import falsify
+from nca_props.search.falsify import Failure, Shrinking, falsify
 from nca_props.search.sampler import Sampler
 from nca_props.search.sequential import shares
 
@@ -35,6 +36,21 @@ def test_a_spent_budget_marks_the_failure_as_not_minimal():
     failure = falsified(lambda condition: condition["x"] < 0.1, budget=0)
     assert failure.condition["x"] >= 0.1
     assert not failure.minimal
+
+
+def test_confirming_a_shrunk_case_that_seldom_fails_stays_within_the_budget():
+    def spent_on_confirming(budget):
+        sampler = Sampler(oracle(lambda condition: 0.8), 0)
+        failing = [rng for rng in range(40) if not sampler.again(Case(LEVELS[1], rng)).holds]
+        first = Failure(LEVELS[80], [(failing[0], sampler.again(Case(LEVELS[1], failing[0])))])
+        shrinking = Shrinking(sampler, first, budget)
+        assert shrinking.fails(LEVELS[1])
+        before = sampler.spent
+        return shrinking.confirmed(LEVELS[1], 0.9, shares(1e-4)), sampler.spent - before
+
+    (failure, spent), (_, unbounded) = spent_on_confirming(10), spent_on_confirming(math.inf)
+    assert (failure.condition, failure.minimal) == (LEVELS[80], False)
+    assert spent <= 11 < unbounded
 
 
 def test_a_claim_that_is_only_just_true_is_not_falsified():
