@@ -1,8 +1,6 @@
 """`nca-props check` on two workers, for a model that is not the textbook rule, two textures and a classifier.
 
 NCA_PROPS_ZOO=folder python benchmarks/other_runs.py [NAME ...]
-
-The reports are left in reports/.
 """
 
 import os
@@ -33,7 +31,8 @@ def main(zoo, names, folder):
         (folder / f"{name}.toml").write_text(card)
         model = (checkpoint, "--module", f"{zoo / family / 'models.py'}:{kind}")
         for profile in ("quick", "default"):
-            seconds, megabytes, output = measured(COMMAND, "check", *model, "--profile", profile, "-n", 2)
+            options = ("--profile", profile, "--report-dir", folder / profile, "-n", 2)
+            seconds, megabytes, output = measured(COMMAND, "check", *model, *options)
             verdict = next(line for line in reversed(output.splitlines()) if "claims tested" in line)
             print(f"{profile}: {seconds:.0f} s, at most {megabytes:.0f} MB a process. {verdict}", flush=True)
 
