@@ -102,6 +102,8 @@ def from_table(table: Mapping[str, Any], folder: Path, where: object) -> dict[st
         if not all(type(each) is str or (name == "rng" and type(each) is int) for each in values):
             raise InputError(f"{where}: {key} = {value} is not text. Give it one value, in quotes.")
         lines = _from(folder, name, [line.strip() for each in values for line in str(each).split("\n") if line.strip()])
+        if name == "checkpoint" and not lines:
+            raise InputError(f"{where}: {key} has no value. Name a checkpoint, or leave the key out.")
         settings[name] = lines if name == "checkpoint" else "\n".join(lines) or getattr(Options, name)
     return settings
 

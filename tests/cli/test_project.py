@@ -54,6 +54,8 @@ def test_the_projects_checkpoint_is_found_from_a_subfolder(tmp_path, below, name
         ("nca_target = 5", "nca_target = 5 is not text"),
         ("nca_profile = ['quick']", "is not text"),
         ("nca_checkpoint = [1]", "is not text"),
+        ("nca_checkpoint = []", "nca_checkpoint has no value"),
+        ("addopts = ['-o', 'nca_checkpoint=']", "nca_checkpoint has no value"),
         ("nca_module = 'evil:Net'", "pass it as --module"),
         ("addopts = ['--nca-task=evil:Task']", "pass it as --task"),
         ("nca_report_dir = '../mine'", "pass it as --report-dir"),

@@ -111,7 +111,7 @@ def test_every_link_leads_to_one_place_on_the_page_or_to_a_file_beside_it():
     attributes = eventful_page().attributes
     links = {value for key, value in attributes if key.endswith(("href", "src")) and not value.startswith("data:")}
     ids = [f"#{value}" for key, value in attributes if key == "id"]
-    assert links - set(ids) == {"matrix.csv", "boundaries.csv", "summary.md", "report.json"}
+    assert links - set(ids) == {"matrix.csv", "boundaries.csv", "summary.md"}
     assert len(ids) == len(set(ids))
 
 
