@@ -50,7 +50,7 @@ def train(
     from nca_props.tasks.maze.training import train_maze
 
     if target == "maze":
-        refuse_given(context, "mazes", "regime", "device")
+        refuse_given(context, "mazes", "regime", *["device"] * (device != "cpu"))
         if generator.lower() not in WITH_DENSITY:
             refuse_given(context, f"the {generator} generator", "wall_density")
         settings = {"size": size or "16", "generator": generator, "wall_density": wall_density, "steps": steps}
@@ -95,7 +95,7 @@ def harden(
 
     old = load(checkpoint, target, profile=profile, rng=rng, device=device)
     task = old.subject.card["task"]
-    refuse_given(context, f"a {task} model", "device" if task == "maze" else "evolve")
+    refuse_given(context, f"a {task} model", *(["device"] * (device != "cpu") if task == "maze" else ["evolve"]))
     if not evolve:
         refuse_given(context, "a run with --no-evolve", "hold_out", "uniform", "rounds")
     if old.subject.notes:

@@ -21,7 +21,7 @@ def load(
     card: Mapping[str, Any] | None = None,
     profile: str = "default",
     rng: int = 0,
-    device: str = "cpu",
+    device: Any = "cpu",
 ) -> Harness:
     """The `nca` object for a checkpoint's path, a bundled name, or a live module with the weights that it holds.
 
@@ -36,4 +36,4 @@ def load(
         raise InputError(f"load takes a path, a bundled name or a module, not a {type(checkpoint).__name__}.")
     custom = custom if task is None else replace(custom, task=task)
     named = Path(checkpoint) if isinstance(checkpoint, PathLike) else checkpoint
-    return Harness(load_subject(named, target, custom, card), custom, profile, rng, device)
+    return Harness(load_subject(named, target, custom, card), custom, profile, rng, str(device))

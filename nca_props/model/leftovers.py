@@ -33,6 +33,18 @@ def is_named(name: str, *patterns: str) -> bool:
     return any(re.search(pattern, words) for pattern in patterns)
 
 
+def chosen(tensors: Tensors, prefix: str) -> Tensors:
+    """The arrays that a card's `weights` names. A whole name wins, so "model" does not take in "model_ema"."""
+    whole = f"{prefix}." if any(name.startswith(f"{prefix}.") for name in tensors) else prefix
+    return {name: array for name, array in tensors.items() if name.startswith(whole)}
+
+
+def saved_settings(tensors: Tensors) -> dict[str, float]:
+    """Single numbers by the last part of their names. A scheduler has a step_size too, which is left out."""
+    paths = {name: name.rpartition(".") for name, array in tensors.items() if not array.ndim}
+    return {key: tensors[name].item() for name, (owner, _, key) in paths.items() if not is_named(owner, TRAINING_AIDS)}
+
+
 def without_bystanders(arrays: Tensors, chain: list[str], widths: set[int]) -> Tensors:
     """Leave out moving averages, optimizers, and the networks that only judged the rule's pictures."""
     ours, groups = chain[0].split("."), dict[str, list[str]]()
@@ -74,6 +86,14 @@ def left_over(unused: Shapes) -> InputError:
         f"Run its own code with --module pkg.mod:Class. Its step seems to have {roles}, which the built-in rule has no "
         f"place for ({names}), so the rule alone would be another model. If the step does not use them, give the "
         'prefix of the arrays that it does use in the card, as in weights = "model.", or save those alone.'
+    )
+
+
+def rival_networks(*prefixes: str) -> InputError:
+    choices = " or ".join(f'weights = "{prefix}"' for prefix in prefixes)
+    return InputError(
+        f"It holds {len(prefixes)} unlike networks of one shape. If its step uses one, put {choices} in the card. "
+        "If it uses more, run its own code with --module pkg.mod:Class."
     )
 
 

@@ -14,10 +14,13 @@ from nca_props.model.leftovers import (
     AVERAGES,
     COMPUTED,
     LAYER_ENDINGS,
+    ROLES,
     TRAINING_AIDS,
     Shapes,
+    chosen,
     is_learned,
     is_named,
+    rival_networks,
     without_bystanders,
 )
 from nca_props.model.readers.limits import require_finite
@@ -65,10 +68,11 @@ class Network:
 
 def find_network(tensors: Tensors, prefix: str = "") -> Network:
     """The largest chain of layers that leads from a cell's perception to its channels, among names with this prefix."""
-    arrays = folded({name: array for name, array in tensors.items() if name.startswith(prefix) and array.size})
+    arrays = folded({name: array for name, array in chosen(tensors, prefix).items() if array.size})
     if not any(array.ndim for array in arrays.values()):
         raise InputError(f"No array's name starts with weights = {prefix}.")
-    views, chain, twins = _rule_among(arrays)
+    views, chain, same_shaped = _rule_among(arrays)
+    twins = [other for other in same_shaped if _is_copy(other, chain, views)]
     # Each copy has its own filters too.
     views = {name: view for name, view in views.items() if _nearest(name, [chain, *twins]) is chain}
     widths = {side for name in chain for side in views[name].shape}
@@ -92,12 +96,15 @@ def find_network(tensors: Tensors, prefix: str = "") -> Network:
         raise InputError(f"It {error}") from None
     used -= {name for name in used if is_named(name, COMPUTED)}
     unused = {name: view.shape for name, view in views.items() if name not in used and is_learned(name, view, widths)}
+    rivals = [chain, *(one for one in same_shaped if one[0] in unused and not is_named(one[0], *ROLES.values()))]
+    if len(rivals) > 1 and all(prefixes := [_telling(one, rivals) for one in rivals]):
+        raise rival_networks(*prefixes)
     own, *others = (_telling(one, [chain, *twins]) for one in (chain, *twins))
     return Network(layers, tuple(stored), own, tuple(others), unused)
 
 
 def _rule_among(arrays: Tensors) -> tuple[Tensors, list[str], list[list[str]]]:
-    """The arrays in torch's orientation, the names of the rule's layers, and those of its copies."""
+    """The arrays in torch's orientation, the names of the rule's layers, and those of others of its shape."""
     for transposed in (False, True):
         views = {name: _oriented(array, transposed) for name, array in arrays.items()}
         if chains := list(_chains(views)):
@@ -106,19 +113,20 @@ def _rule_among(arrays: Tensors) -> tuple[Tensors, list[str], list[list[str]]]:
         shapes = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items() if array.ndim)
         raise InputError(
             f"Run its own code with --module pkg.mod:Class. Its arrays ({shorten(shapes, 200)}) form no per-cell "
-            "network from a 3x3 neighbourhood to RGBA and hidden channels."
+            "network from a 3x3 neighbourhood to RGBA and hidden channels. If it does not grow an image, its card must "
+            'name its task, as in task = "maze".'
         )
     chain = min(chains, key=lambda names: (is_named(names[0], TRAINING_AIDS), -sum(views[name].size for name in names)))
+    sizes = [views[name].shape for name in chain]
+    apart = [other for other in chains if {*other}.isdisjoint(chain)]
+    return views, chain, [other for other in apart if [views[name].shape for name in other] == sizes]
 
-    def is_copy(other: list[str]) -> bool:
-        if {*other} & {*chain} or [views[name].shape for name in other] != [views[name].shape for name in chain]:
-            return False
-        # A second network of the same shape could be a gate, but that would not resemble the first.
-        ours, theirs = (views[names[0]].astype(float) for names in (chain, other))
-        alike = (ours * theirs).sum() > 0.5 * np.linalg.norm(ours) * np.linalg.norm(theirs)
-        return bool(alike) or is_named(other[0], AVERAGES) != is_named(chain[0], AVERAGES)
 
-    return views, chain, list(filter(is_copy, chains))
+def _is_copy(other: list[str], chain: list[str], views: Tensors) -> bool:
+    """A second network of the same shape could be a gate, but that would not resemble the first."""
+    ours, theirs = (views[names[0]].astype(float) for names in (chain, other))
+    alike = (ours * theirs).sum() > 0.5 * np.linalg.norm(ours) * np.linalg.norm(theirs)
+    return bool(alike) or is_named(other[0], AVERAGES) != is_named(chain[0], AVERAGES)
 
 
 def _oriented(array: Floats, transposed: bool) -> Floats:

@@ -116,7 +116,8 @@ def train(trainee: Trainee, run: Run, recipe: Mapping[str, Any], watch: Watcher 
         norms = _normalise(trainee.parameters)
         idle, done = 0 if norms else idle + 1, update + 1
         if not math.isfinite(loss + norms):
-            raise _failure(run, f"Training diverged at update {done:,}: the state or its gradient is not finite.")
+            cause = f"Training diverged at update {done:,}: the state or its gradient is not finite."
+            raise _failure(run, cause, learned=update > 0)
         if idle >= PATIENCE or (idle and done == run.updates):
             raise _failure(run, f"The pattern died at update {done - idle + 1:,}, which leaves nothing to learn from.")
         optimizer.param_groups[0]["lr"] = run.rate(update)
@@ -157,9 +158,11 @@ def _normalise(parameters: Mapping[str, Tensor]) -> float:
     return total
 
 
-def _failure(run: Run, cause: str) -> TrainingFailed:
+def _failure(run: Run, cause: str, learned: bool = True) -> TrainingFailed:
     # Resuming would only fail again.
     run.resume.unlink()
+    if not learned:
+        return TrainingFailed(f"{cause} Nothing had changed yet, so it cannot start from these weights.")
     return TrainingFailed(f"{cause} Try a lower --learning-rate than {run.learning_rate:g}, or another --rng.")
 
 

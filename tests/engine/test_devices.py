@@ -123,3 +123,9 @@ def test_a_state_stays_on_its_device_through_wounds_noise_and_the_verdict(monkey
     monkeypatch.setattr(DenseEngine, "kept", lambda self, state: Resident(state.clone()))
     monkeypatch.setattr(Resident, "cells", property(lambda self: pytest.fail("a state was fetched")))
     assert trial() == on_the_host
+
+
+def test_a_device_may_be_given_as_torch_names_it():
+    assert nca_props.load(device=torch.device("cpu")).run().survived
+    with pytest.raises(nca_props.InputError, match="device = 0 is not known"):
+        nca_props.load(device=0)

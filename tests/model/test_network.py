@@ -86,6 +86,23 @@ def test_a_moving_average_is_told_from_the_model():
     np.testing.assert_array_equal(2 * ours.kernels, averaged.kernels)
 
 
+def under(**networks):
+    return {f"{name}.{key}": value.numpy() for name, each in networks.items() for key, value in each.items()}
+
+
+@pytest.mark.parametrize("prefix", ["model", "model."])
+def test_a_whole_name_is_not_taken_for_the_start_of_another(prefix):
+    network = find_network(under(model_ema={key: 2 * each for key, each in weights().items()}, model=weights()), prefix)
+    np.testing.assert_array_equal(network.layers[1].weight, weights()["fc2.weight"].squeeze())
+
+
+def test_two_unlike_networks_are_offered_by_their_own_names():
+    tensors = under(best=weights(), last={key: each.roll(1, 0) for key, each in weights().items()})
+    with pytest.raises(InputError, match=r'2 unlike networks.*weights = "best\." or weights = "last\."'):
+        find_network(tensors)
+    assert not find_network(tensors, "last.").unused
+
+
 def test_a_norm_is_not_taken_for_a_bias():
     tensors = {key: value.numpy() for key, value in weights().items()}
     network = find_network(tensors | {"norm.weight": np.ones(16), "norm.bias": np.ones(16)})

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from nca_props.model.arrays import Tensors
-from nca_props.model.leftovers import AVERAGES, TRAINING_AIDS, is_named, twins_note
+from nca_props.model.leftovers import AVERAGES, chosen, is_named, saved_settings, twins_note
 from nca_props.model.own.drawing import OnDevice
 from nca_props.model.own.importing import named
 from nca_props.model.own_code import parameters, required_parameters, seeded
@@ -32,7 +32,8 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
     the checkpoint's weights and is put in eval mode. Any other function is the step itself, and is passed the
     checkpoint's tensors by name if it has a parameter `weights`. Only arrays named with `prefix` are used.
     """
-    saved = {name: array for name, array in (tensors or {}).items() if name.startswith(prefix) or not array.ndim}
+    wanted = chosen(tensors or {}, prefix)
+    saved = {name: array for name, array in (tensors or {}).items() if name in wanted or not array.ndim}
     code, notes = named(given) if isinstance(given, str) else given, list[str]()
     if not callable(code):
         raise InputError(f"The module {given} is not an nn.Module, its class or a function.")
@@ -91,11 +92,7 @@ def _constructed(constructor: Any, saved: Tensors, name: str, device: str) -> tu
 
     written = isinstance(constructor, partial)
     free = {key: p for key, p in parameters(constructor).items() if not (written and key in constructor.keywords)}
-    # A scheduler has a step_size too.
-    stored = [
-        key for key, array in saved.items() if not (array.ndim or is_named(key.rpartition(".")[0], TRAINING_AIDS))
-    ]
-    numbers = {short: saved[key].item() for key in stored if (short := key.rpartition(".")[2]) in free}
+    numbers = {key: number for key, number in saved_settings(saved).items() if key in free}
     known = numbers | ({"device": torch.device(device)} if "device" in free else {})
     missing = [key for key, p in free.items() if p.default is p.empty and key not in known]
     assumed = {key: usual(key) for key in missing if usual(key) is not None}

@@ -13,6 +13,7 @@ from torch import Tensor
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import build_rule
 from nca_props.model.interface import Draws, Knobs
+from nca_props.model.leftovers import chosen
 from nca_props.model.network import find_network
 from nca_props.model.rule import Layer
 from nca_props.model.step import change, perceive
@@ -88,8 +89,8 @@ def convolutions(tensors: Tensors, card: MazeCard) -> list[Layer[Floats]]:
     """The checkpoint's convolutions in its order, once they are known to form a rule."""
     own_code = "Name the rule's arrays with `weights` in the card, or run its own code with --module pkg.mod:Class."
     layers = {}
-    for name, weight in tensors.items():
-        if name.startswith(card.weights) and name.endswith("weight") and weight.ndim:
+    for name, weight in chosen(tensors, card.weights).items():
+        if name.endswith("weight") and weight.ndim:
             bias = tensors.get(name.removesuffix("weight") + "bias", np.zeros(len(weight), np.float32))
             centred = weight.ndim == 4 and weight.size and all(side % 2 for side in weight.shape[2:])
             if not centred or bias.shape != weight.shape[:1]:

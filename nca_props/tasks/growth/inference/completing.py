@@ -99,8 +99,9 @@ def _checked(stated: dict[str, Any], marks: Fields, tensors: Tensors, image: Flo
 def _refuse_outdated(marked: Fields, now: Fields) -> None:
     if changed := [f"{key} = {shown(value)}" for key, value in now.items() if shown(value) != shown(marked[key])]:
         raise InputError(
-            f"The marked values in its card do not fit these weights, which have {', '.join(changed)}. Renew them "
-            "with `nca-props init --force`, or delete the comments of those that you mean to hold it to."
+            f"The marked values in its card do not fit these weights and this target, which give {', '.join(changed)}. "
+            "Renew them with `nca-props init --force` and the same target, or delete the comments of those that you "
+            "mean to hold it to."
         )
 
 

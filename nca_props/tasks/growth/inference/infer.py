@@ -8,10 +8,10 @@ import numpy as np
 
 from nca_props.model.arrays import Floats, Tensors
 from nca_props.model.convention import FIRST_LAYER, STORED
-from nca_props.model.leftovers import left_over
+from nca_props.model.leftovers import left_over, saved_settings
 from nca_props.model.rule import ALPHA
 from nca_props.runner.card import LARGEST_SIDE
-from nca_props.tasks.growth.card import SYMMETRIES
+from nca_props.tasks.growth.card import SYMMETRIES, GrowthCard
 from nca_props.tasks.growth.goal import Pattern
 from nca_props.tasks.growth.inference import refusal
 from nca_props.tasks.growth.inference.candidates import UNUSUAL, is_stored, rescaled, turned_filters
@@ -27,6 +27,8 @@ INFERRED = ("filters", "order", "seed", "alive", "activation", "fire_rate", "tar
 """A card that states all of these, and has a target, is taken at its word."""
 SAVED = ("fire_rate", "step_size", "alive_threshold")
 """A number that the checkpoint holds under one of these names is tried first."""
+PACE = {"fire_rate": 0.5, "step_size": 1.0}
+"""With their usual values. More of one makes up for less of the other."""
 ALONE = ("filters", "order", "seed", "fire_rate")
 """All that is varied without a target. Given enough freedom, some wrong rule would grow a steady blob."""
 GAINS = (0.85, 1.18)
@@ -58,12 +60,15 @@ def infer(question: Question, tensors: Tensors, image: Floats | None) -> Inferre
         raise left_over(network.unused)
     if question.doubted and not any(part.any() for part in vars(question.doubted.layers[-1]).values()):
         raise refusal.untrained()
-    found.set("read", {key: n for key, n in saved_numbers(tensors).items() if network and key not in stated})
+    saved = {key: number for key, number in saved_numbers(tensors).items() if network and key not in stated}
+    found.set("read", saved)
     question = replace(question, card=question.card.model_copy(update=found.fields))
     if image is None:
         _from_own_pattern(question, found)
     else:
         _from_target(question, image, found)
+    if network and found.error <= max(GROWS, question.card.threshold):
+        _refuse_rescue(question.card, found, {*stated, *saved})
     if found.origins.get("fire_rate") == "read" and (rate := found.fields["fire_rate"]) not in (0.5, 1):
         found.notes.append(f"If your code fires where rand > {rate:g}, put fire_rate = {1 - rate:g} in the card.")
     return found
@@ -83,8 +88,20 @@ def roomy_canvas(target: Floats, offset: tuple[int, int]) -> tuple[int, int]:
 
 
 def saved_numbers(tensors: Tensors) -> dict[str, float]:
-    numbers = {name.rpartition(".")[2].lower(): float(array) for name, array in tensors.items() if not array.ndim}
+    numbers = {key.lower(): float(number) for key, number in saved_settings(tensors).items()}
     return {key: round(numbers[key], 6) for key in SAVED if 0.001 <= numbers.get(key, 0) <= 1}
+
+
+def _refuse_rescue(card: GrowthCard, found: Inferred, given: set[str]) -> None:
+    """A guess must not undo the pace that the card or the checkpoint gives. A model that fails there would pass."""
+    paces = {key: getattr(card, key) for key in PACE if key in given}
+    guesses = {key: value for key, value in found.fields.items() if key in PACE and value != getattr(card, key)}
+    # Some code fires where a draw exceeds its rate.
+    if guesses.get("fire_rate") == round(1 - card.fire_rate, 6):
+        del guesses["fire_rate"]
+    undone = {key: value for key, value in paces.items() if key in guesses or value != PACE[key]}
+    if guesses and undone:
+        raise refusal.only_at_another_pace(undone, guesses, {key: getattr(card, key) for key in PACE})
 
 
 def _from_own_pattern(question: Question, found: Inferred) -> None:

@@ -31,6 +31,17 @@ def no_filters(network: Network) -> InputError:
     )
 
 
+def only_at_another_pace(given: Fields, guessed: Fields, as_it_is: Fields) -> InputError:
+    has, needs, otherwise = (
+        " and ".join(f"{key} = {value:g}" for key, value in fields.items()) for fields in (given, guessed, as_it_is)
+    )
+    return InputError(
+        f"It is given {has}, but grows well only with {needs}. Growth cannot tell whether that is its rule, or it "
+        f"fails as it is. If its code has {needs}, put that in the card. Otherwise put {otherwise} there, and "
+        "state its filters and order."
+    )
+
+
 def nothing_grows(
     search: Search,
     closest: Fields,
@@ -72,7 +83,7 @@ def nothing_grows(
         cause = "Give its target with --target. It may start from another seed, or not be trained yet."
     wanted = "a bounded, repeatable pattern from one seed, and there is no target" if target is None else "the target"
     counts = ", ".join(f"{fate} under {count}" for fate, count in fates.most_common())
-    lines = [cause, f"None of the {fates.total()} conventions tried grows {wanted}. It {counts}."]
+    lines = [cause, f"No convention that was tried grows {wanted}. It {counts}."]
     if fit.snapshot:
         error = f" (error {fit.error:.2f}), beside the target" if fit.error < 1 else ""
         lines.append(f"A picture of the closest{error}: {_picture(fit.snapshot, target)}")

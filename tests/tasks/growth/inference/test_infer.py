@@ -223,6 +223,28 @@ def test_a_rarer_rule_is_found_when_the_common_one_fails(tmp_path):
     assert (departures(nca), nca.subject.origins["step_size"]) == ({"step_size": 0.5}, "ambiguous")
 
 
+@pytest.mark.parametrize(
+    ("beside", "card", "message"),
+    [
+        ({}, "fire_rate = 1.0", "given fire_rate = 1, but grows well only with step_size = 0.5"),
+        ({}, STATED + "fire_rate = 1.0", "given fire_rate = 1, but grows well only with step_size = 0.5"),
+        ({"config": {"fire_rate": 1.0}}, None, "given fire_rate = 1, but grows well only with fire_rate = 0.5"),
+    ],
+)
+def test_no_guess_rescues_a_model_that_fails_at_the_pace_it_is_given(tmp_path, beside, card, message):
+    with pytest.raises(InputError, match=message):
+        load(saved(tmp_path, weights() | beside, card), SNAIL)
+
+
+def test_with_its_whole_pace_stated_such_a_model_fails(tmp_path, short_search):
+    assert not load(saved(tmp_path, weights(), STATED + "fire_rate = 1.0\nstep_size = 1"), SNAIL).run().survived
+
+
+def test_a_schedulers_step_size_is_not_the_rules(tmp_path):
+    nca = load(saved(tmp_path, {"model": weights(), "scheduler": {"step_size": 1, "gamma": 0.1}}), SNAIL)
+    assert nca.subject.origins["step_size"] == "assumed"
+
+
 def test_a_model_that_leans_on_its_walls_gets_the_image_as_its_canvas(tmp_path):
     """Every channel of a living cell moves toward 1, so it spreads until a wall stops it."""
     white = {"a.weight": -torch.eye(48)[::3], "a.bias": torch.ones(16), "b.weight": 0.5 * torch.eye(16)}
