@@ -96,7 +96,7 @@ def test_a_card_inferred_for_other_weights_is_noticed_but_a_worse_model_fails(mo
 
 
 def test_a_number_that_was_read_from_other_weights_is_noticed(tmp_path):
-    with pytest.raises(InputError, match=r"which have fire_rate = 0\.6"):
+    with pytest.raises(InputError, match=r"which give fire_rate = 0\.6"):
         load(saved(tmp_path, weights() | {"fire_rate": 0.6}, "fire_rate = 0.5  # read"), SNAIL)
 
 
