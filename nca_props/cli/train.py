@@ -50,7 +50,9 @@ def train(
     from nca_props.tasks.maze.training import train_maze
 
     if target == "maze":
-        refuse_given(context, "mazes", "regime", *["device"] * (device != "cpu"))
+        refuse_given(context, "mazes", "regime")
+        if device != "cpu":
+            refuse_given(context, "mazes", "device")
         if generator.lower() not in WITH_DENSITY:
             refuse_given(context, f"the {generator} generator", "wall_density")
         settings = {"size": size or "16", "generator": generator, "wall_density": wall_density, "steps": steps}
@@ -95,7 +97,10 @@ def harden(
 
     old = load(checkpoint, target, profile=profile, rng=rng, device=device)
     task = old.subject.card["task"]
-    refuse_given(context, f"a {task} model", *(["device"] * (device != "cpu") if task == "maze" else ["evolve"]))
+    if task != "maze":
+        refuse_given(context, f"a {task} model", "evolve")
+    elif device != "cpu":
+        refuse_given(context, "a maze model", "device")
     if not evolve:
         refuse_given(context, "a run with --no-evolve", "hold_out", "uniform", "rounds")
     if old.subject.notes:

@@ -16,7 +16,7 @@ from nca_props.model.subject import BUNDLED, locate
 from nca_props.records.errors import InputError
 from nca_props.records.report import Header, Report
 from nca_props.records.writing import write_files
-from nca_props.report.reading import read_report
+from nca_props.report.reading import PARTIAL, read_report
 from nca_props.report.store import folder_for, is_whole
 from nca_props.search.agreement import reconciled
 
@@ -38,7 +38,7 @@ def pin_claims(checkpoint: str, report_path: Path | None, report_dir: Path) -> P
     if path.parent == BUNDLED:
         raise InputError(f"{checkpoint} is bundled, and its card is not yours to change. Pin a copy of it.")
     report_path = report_path or folder_for(report_dir, checkpoint_name(path), str(path)) / "report.json"
-    if not (report_path.exists() or report_path.with_name("partial").is_dir()):
+    if not (report_path.exists() or report_path.with_name(PARTIAL).is_dir()):
         raise InputError(f"There is no report at {report_path}. Run nca-props check on {checkpoint} first.")
     report, card = reconciled(read_report(report_path)), card_path(path)
     stated = read_card(card) if card.is_file() else {}

@@ -21,8 +21,8 @@ from nca_props.records.verdict import Verdict
 from nca_props.records.writing import locked
 from nca_props.report import terminal
 from nca_props.report.ownership import require_ours, write_ours
-from nca_props.report.reading import read_report
-from nca_props.report.store import PARTIAL, folder_for, is_whole, page_links, require_writable, write_report
+from nca_props.report.reading import PARTIAL, read_report
+from nca_props.report.store import folder_for, is_whole, page_links, require_writable, write_report
 from nca_props.report.wording import shown_path
 from nca_props.search.agreement import reconciled
 from nca_props.search.gate import against

@@ -19,7 +19,7 @@ from nca_props.records.axis import Ray, slug
 from nca_props.records.condition import derive_rng
 from nca_props.records.errors import InputError
 from nca_props.records.report import SavedCounterexample
-from nca_props.report.store import PARTIAL
+from nca_props.report.reading import PARTIAL
 from nca_props.strategies import conditions
 
 LONGEST_NAME = 100

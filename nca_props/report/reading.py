@@ -14,12 +14,13 @@ from nca_props.report.migration import from_format_1
 Stored = TypeVar("Stored", Report, SavedCounterexample)
 
 FORMAT = 2
+PARTIAL = "partial"
 
 
 def read_report(path: Path) -> Report:
     """From report.json, or the folder that holds it."""
     file = path / "report.json" if path.is_dir() else path
-    if not file.exists() and (partial := file.with_name("partial")).is_dir():
+    if not file.exists() and (partial := file.with_name(PARTIAL)).is_dir():
         raise InputError(f"{file.parent} has no full report. To use that of the last partial run, name {partial}.")
     return _read(Report, file, "report")
 

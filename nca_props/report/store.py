@@ -12,13 +12,13 @@ from nca_props.records.errors import InputError
 from nca_props.records.profile import PROFILES
 from nca_props.records.report import Report, SavedCounterexample
 from nca_props.records.writing import path_from
+from nca_props.report.figures.style import FORMATS
 from nca_props.report.ownership import is_foreign, require_ours, write_ours
-from nca_props.report.reading import Stored, read_counterexample, read_report, with_source
+from nca_props.report.reading import PARTIAL, Stored, read_counterexample, read_report, with_source
 from nca_props.report.wording import counterexample_path
 
-PARTIAL, EARLIER = "partial", "earlier"
+EARLIER = "earlier"
 FILES = ("report.json", "index.html", "summary.md", "matrix.csv", "boundaries.csv")
-FIGURES = (".svg", ".png", ".pdf")
 
 
 def folder_for(root: Path, name: str, source: str, taken: Collection[Path] = (), baseline: str | None = None) -> Path:
@@ -73,7 +73,7 @@ def write_report(report: Report, folder: Path) -> Path:
         if (text := _text(old, folder)) != _text(report, folder):
             day = date.fromtimestamp((each / "report.json").stat().st_mtime)
             archive = folder / EARLIER / f"{day}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-            drawn = [path for path in each.glob("figures/*") if path.suffix in FIGURES and not is_foreign(path)]
+            drawn = [path for path in each.glob("figures/*") if path.suffix[1:] in FORMATS and not is_foreign(path)]
             files |= _stored_files(old, archive) | {archive / "figures" / p.name: p.read_bytes() for p in drawn}
             stale += drawn
     files |= {place / name: content for name, content in drawn_files(report, place).items()}

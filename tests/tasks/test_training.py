@@ -126,7 +126,9 @@ def test_nothing_is_overwritten(run, name):
     assert [path.read_text() for path in run.out.parent.iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize(("scale", "message"), [(0.0, "died at update 1,"), (float("inf"), "update 1:.*Nothing had")])
+@pytest.mark.parametrize(
+    ("scale", "message"), [(0.0, "died at update 1,"), (float("inf"), "diverged at update 1:.*Nothing had")]
+)
 def test_death_and_divergence_stop_it(run, scale, message):
     with pytest.raises(TrainingFailed, match=message):
         train(Line(scale), run, {})

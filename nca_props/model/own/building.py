@@ -25,6 +25,14 @@ USUAL = {r"fire|update_(rate|prob)": 0.5, r"step_size|^dt$": 1.0, r"angle": 0.0}
 """By a pattern of its name, what a required argument is given if nothing tells its value."""
 
 
+class Reading(NamedTuple):
+    prefix: str
+    arrays: Tensors
+    """Under the module's names."""
+    problems: list[str]
+    """Once for each wrong side."""
+
+
 def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tuple[Callable[..., Any], list[str]]:
     """What to call for a step, from `Custom.module`, and notes on how it was made.
 
@@ -49,8 +57,10 @@ def build(given: Any, tensors: Tensors | None, prefix: str, device: str) -> tupl
         return code, [*notes, "Your step function has no parameter `weights`, so it is not given the checkpoint's."]
     with blamed_on(f"Copying {name}", "Name its class, or a function that returns it."):
         module = _copied(code, device)
-    replaced = tensors is not None and _load(module, saved, name)
-    if (fitting := [reading.prefix for reading in _readings(module, saved) if not reading.problems])[1:]:
+    readings = _readings(module, saved)
+    replaced = tensors is not None and _load(module, readings[0], name)
+    fitting = [reading.prefix for reading in readings if not reading.problems]
+    if len(fitting) > 1:
         notes.append(twins_note(*fitting))
     if tensors and not module.state_dict():
         notes.append(f"{name} has no parameters or buffers, so nothing of the checkpoint is loaded into it.")
@@ -155,12 +165,11 @@ def _copied(module: nn.Module, device: str) -> nn.Module:
     return module
 
 
-def _load(module: nn.Module, saved: Tensors, name: str) -> bool:
+def _load(module: nn.Module, reading: Reading, name: str) -> bool:
     """Whether that changed any weight."""
-    _, fitted, problems = _readings(module, saved)[0]
-    if problems:
-        raise InputError(f"The checkpoint does not fit {name}: {problems[0]}. {GIVE_THEM}")
-    state, loaded = module.state_dict(), {key: _tensor(array) for key, array in fitted.items()}
+    if reading.problems:
+        raise InputError(f"The checkpoint does not fit {name}: {reading.problems[0]}. {GIVE_THEM}")
+    state, loaded = module.state_dict(), {key: _tensor(array) for key, array in reading.arrays.items()}
     changed = any(not torch.equal(state[key].cpu(), part.to(state[key].dtype)) for key, part in loaded.items())
     module.load_state_dict(loaded, strict=False)
     return changed
@@ -168,14 +177,6 @@ def _load(module: nn.Module, saved: Tensors, name: str) -> bool:
 
 def _misfit(module: Any, saved: Tensors) -> int:
     return len(_readings(module, saved)[0].problems) if isinstance(module, nn.Module) and saved else 0
-
-
-class Reading(NamedTuple):
-    prefix: str
-    arrays: Tensors
-    """Under the module's names."""
-    problems: list[str]
-    """Once for each wrong side."""
 
 
 def _readings(module: nn.Module, saved: Tensors) -> list[Reading]:

@@ -58,7 +58,7 @@ class OwnStep:
     """Whether every torch operation is looked at too, for other draws and for devices."""
     firing: Firing = Firing()
     dial: Dial | None = None
-    """It is always set, since a module may do more with its rate than fire, such as divide the update by it."""
+    """If there is one, it is passed at every step, since a module may do more with its rate than fire."""
     takes_step_size: bool = False
 
     @property

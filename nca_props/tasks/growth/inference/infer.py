@@ -27,7 +27,7 @@ INFERRED = ("filters", "order", "seed", "alive", "activation", "fire_rate", "tar
 """A card that states all of these, and has a target, is taken at its word."""
 SAVED = ("fire_rate", "step_size", "alive_threshold")
 """A number that the checkpoint holds under one of these names is tried first."""
-PACE = {"fire_rate": 0.5, "step_size": 1.0}
+PACE = {key: GrowthCard.model_fields[key].default for key in ("fire_rate", "step_size")}
 """With their usual values. More of one makes up for less of the other."""
 ALONE = ("filters", "order", "seed", "fire_rate")
 """All that is varied without a target. Given enough freedom, some wrong rule would grow a steady blob."""
